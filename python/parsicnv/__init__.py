@@ -1,0 +1,43 @@
+"""Find DNA copy-number changes in log-ratio profiles."""
+
+from importlib import import_module
+from typing import Any
+
+from parsicnv._core import __version__
+from parsicnv.calling import call, fit
+from parsicnv.errors import InputError
+from parsicnv.genome import Genome
+from parsicnv.methods.auto import Auto, AutoModel
+from parsicnv.methods.bayes import BayesianHMM
+from parsicnv.methods.cbs import CBS
+from parsicnv.methods.least_squares import LeastSquares
+from parsicnv.result import Result
+from parsicnv.simulation import simulate
+
+__all__ = [
+    "CBS",
+    "Auto",
+    "AutoModel",
+    "BayesianHMM",
+    "Genome",
+    "InputError",
+    "LeastSquares",
+    "Result",
+    "__version__",
+    "call",
+    "fit",
+    "simulate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("plot", "report", "io", "analysis"):
+        return import_module(f"parsicnv.{name}")
+    for package in ("io", "analysis", "report"):
+        try:
+            module = import_module(f"parsicnv.{package}")
+        except ModuleNotFoundError:
+            continue
+        if name in getattr(module, "__all__", ()):
+            return getattr(module, name)
+    raise AttributeError(name)

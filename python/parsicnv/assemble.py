@@ -1,0 +1,97 @@
+"""Builds a sample's result frames from a method's calls."""
+
+import numpy as np
+import polars as pl
+
+from parsicnv.frames import GAIN, LOSS, NEUTRAL, PROBABILITIES, state_series
+from parsicnv.genome import Genome
+from parsicnv.methods.calls import Calls, segment_means, segment_sizes
+from parsicnv.result import Result
+from parsicnv.sample import Floats, Indices, Sample
+
+# Columns of an earlier result, which would pass for this one's.
+_STALE = ("outlier", "class", *PROBABILITIES)
+_QUALITY_PROBES = 200_000
+
+
+def assemble(probes: pl.DataFrame, sample: Sample, calls: Calls, method: str, genome: Genome) -> Result:
+    segments = _segments(sample, calls, genome)
+    called = probes.drop(_STALE, strict=False).with_columns(
+        pl.Series(
+            "centered", sample.values - calls.shift if calls.shift else sample.values, nan_to_null=True
+        ),
+        state_series(calls.per_probe(calls.states, len(sample), NEUTRAL)),
+        *(pl.Series(name, column) for name, column in calls.probe_columns.items()),
+    )
+    summary = {"sample": sample.name, "method": method, **_quality(sample, calls, segments), **calls.summary}
+    return Result(
+        segments,
+        called,
+        pl.DataFrame([summary]),
+        {sample.name: calls.model} if calls.model else {},
+        {name: _of_sample(table, sample) for name, table in calls.tables.items()},
+    )
+
+
+def _of_sample(table: pl.DataFrame, sample: Sample) -> pl.DataFrame:
+    return table.select(pl.repeat(sample.name, pl.len()).alias("sample"), pl.all())
+
+
+def _segments(sample: Sample, calls: Calls, genome: Genome) -> pl.DataFrame:
+    sequences = sample.sequence_of(calls.starts)
+    chromosomes = np.cumsum(np.append(0, sample.chroms[1:] != sample.chroms[:-1]))[sequences]
+    start, end = _bounds(sample, calls, chromosomes)
+    segments = pl.DataFrame(
+        {
+            "chrom": pl.Series(sample.chroms).gather(sequences),
+            "start": start,
+            "end": end,
+            "state": state_series(calls.states),
+            "n_probes": segment_sizes(calls.starts, sample),
+            "log2": segment_means(calls.starts, sample) - calls.shift,
+            **calls.segment_columns,
+        }
+    )
+    if genome.purity is not None:
+        copies = genome.copy_numbers(sample.name, segments["chrom"].to_list(), segments["log2"].to_numpy())
+        segments = segments.with_columns(copy_number=pl.Series(copies))
+    return _of_sample(segments, sample)
+
+
+def _bounds(sample: Sample, calls: Calls, chromosomes: Indices) -> tuple[Indices, Indices]:
+    """From each segment's first base to its last, trimmed so that none is empty and none overlaps the next."""
+    start = sample.starts[calls.starts]
+    end = np.maximum.reduceat(sample.ends, np.column_stack([calls.starts, calls.stops]).ravel()[:-1])[::2]
+    end[-1] = sample.ends[calls.starts[-1] : calls.stops[-1]].max()
+    followed = np.append(chromosomes[1:] == chromosomes[:-1], False)
+    if np.any(followed & (np.roll(start, -1) <= start)):
+        rank = np.arange(len(start))
+        slack = pl.DataFrame({"slack": start - rank, "chrom": chromosomes})
+        start = slack.select(pl.col("slack").cum_max().over("chrom")).to_series().to_numpy() + rank
+    return start, np.maximum(np.where(followed, np.minimum(end, np.roll(start, -1)), end), start + 1)
+
+
+def _quality(sample: Sample, calls: Calls, segments: pl.DataFrame) -> dict[str, object]:
+    sizes = segments["n_probes"].to_numpy()
+    return {
+        "n_probes": len(sample),
+        "share_missing": 1 - sizes.sum() / len(sample),
+        "shift": sample.shift + calls.shift,
+        "noise": sample.noise,
+        "autocorrelation": _autocorrelation(sample, calls, segments["log2"].to_numpy() + calls.shift),
+        "n_losses": np.count_nonzero(calls.states == LOSS),
+        "n_gains": np.count_nonzero(calls.states == GAIN),
+        "share_called": sizes[calls.states != NEUTRAL].sum() / sizes.sum(),
+    }
+
+
+def _autocorrelation(sample: Sample, calls: Calls, levels: Floats) -> float:
+    """Of neighbours' distances from their segments' levels, with outliers cut back to four times the noise."""
+    residuals = sample.values - calls.per_probe(levels, len(sample), 0.0)
+    step = len(sample) // _QUALITY_PROBES + 1
+    pairs = np.stack([residuals[:-1:step], residuals[1::step]])
+    first, second = np.nan_to_num(pairs.clip(-4 * sample.noise, 4 * sample.noise)) * ~np.isnan(pairs).any(
+        axis=0
+    )
+    spread = (np.sum(first**2) * np.sum(second**2)) ** 0.5
+    return float(np.sum(first * second) / spread) if spread > 1e-20 else 0.0

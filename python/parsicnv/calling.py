@@ -1,0 +1,73 @@
+"""The two verbs: `call` and `fit`."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from parsicnv._core import Runner
+from parsicnv.assemble import assemble
+from parsicnv.errors import InputError
+from parsicnv.frames import Probes
+from parsicnv.genome import Genome
+from parsicnv.methods.base import Method, Model
+from parsicnv.methods.registry import default_method
+from parsicnv.prepare import naming, prepare
+from parsicnv.probes import as_probes, split_samples
+from parsicnv.result import Result
+from parsicnv.sample import pool
+from parsicnv.threads import Progress, runner_for
+
+
+def call(
+    probes: Probes,
+    method: Method | None = None,
+    *,
+    genome: Genome | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Finds the losses and gains of each sample.
+
+    Args:
+        probes: A frame with `chrom`, `start`, `log2` and perhaps `sample`, `end`, `weight`; or a vector of log-ratios.
+        method: A method, which is fitted to each sample on its own, or a fitted model. By default `Auto()`.
+        genome: Gaps, sexes, purity and ploidy, where they are known.
+        threads: By default all cores. The result does not depend on it.
+        progress: Called now and then with the share of the current step that is done.
+    """
+    method, runner = _checked(method), runner_for(threads, progress)
+    parts = split_samples(as_probes(probes))
+    return Result.concat([call_sample(part, method, genome or Genome(), runner) for part in parts])
+
+
+def fit(
+    probes: Probes,
+    method: Method | None = None,
+    *,
+    genome: Genome | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Trains one model on all the samples, each centred on its own. The arguments are those of `call`."""
+    parts = split_samples(as_probes(probes))
+    return fit_samples(parts, _checked(method), genome or Genome(), runner_for(threads, progress))
+
+
+def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Runner) -> Result:
+    with naming(probes["sample"][0]):
+        probes, sample = prepare(probes, method.center, genome)
+        return assemble(probes, sample, method.call(sample, runner), method.name, genome)
+
+
+def fit_samples(parts: Iterable[pl.DataFrame], method: Method, genome: Genome, runner: Runner) -> Model:
+    samples = []
+    for probes in parts:
+        with naming(probes["sample"][0]):
+            samples.append(prepare(probes, method.center, genome)[1])
+    return method.fit(pool(samples), runner)
+
+
+def _checked(method: object) -> Method:
+    if method is not None and not isinstance(method, Method):
+        raise InputError(f"method must be a method, such as PHMM(order=4), or a fitted model; got {method!r}")
+    return method or default_method()

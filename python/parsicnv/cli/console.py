@@ -1,0 +1,70 @@
+"""What commands show: messages and progress on standard error, tables on standard output or in a file."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import polars as pl
+
+from parsicnv.io.tsv import dump_tsv, write_tsv
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_PATIENCE = 1.0
+_LOG_INTERVAL = 10.0
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def add_table_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="TSV", help="by default, standard output")
+
+
+def emit(table: pl.DataFrame, path: Path | None) -> None:
+    if path:
+        write_tsv(table, path)
+    else:
+        sys.stdout.flush()
+        dump_tsv(table, sys.stdout.buffer)
+
+
+class ProgressBar:
+    """Pass it as `progress`. It stays silent on short work; a terminal then gets a bar, and a log a line at times."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self._due = time.monotonic() + _PATIENCE
+        self._bar: Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def __call__(self, share: float) -> None:
+        if time.monotonic() < self._due:
+            return
+        if sys.stderr.isatty():
+            self._bar = self._bar or _start_bar()
+            self._bar.update(self._bar.task_ids[0], completed=share, description=self.label)
+        else:
+            say(f"{self.label}: {share:.0%}")
+            self._due = time.monotonic() + _LOG_INTERVAL
+
+
+def _start_bar() -> "Progress":
+    from rich import console, progress
+
+    label = progress.TextColumn("{task.description}", markup=False)
+    columns = label, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
+    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+    bar.add_task("", total=1)
+    bar.start()
+    return bar

@@ -1,0 +1,53 @@
+"""The frames that every part shares. Coordinates are 0-based and half-open."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Final
+
+import numpy as np
+import polars as pl
+
+from parsicnv.errors import InputError
+
+STATES: Final = ("loss", "neutral", "gain")
+LOSS, NEUTRAL, GAIN = range(3)
+STATE: Final = pl.Enum(STATES)
+PROBABILITIES: Final = tuple(f"p_{state}" for state in STATES)
+
+PROBE_SCHEMA: Final[dict[str, pl.DataType]] = {
+    "sample": pl.String(),
+    "chrom": pl.String(),
+    "start": pl.Int64(),
+    "end": pl.Int64(),
+    "log2": pl.Float64(),
+}
+SEGMENT_SCHEMA: Final[dict[str, pl.DataType]] = {
+    "sample": pl.String(),
+    "chrom": pl.String(),
+    "start": pl.Int64(),
+    "end": pl.Int64(),
+    "state": STATE,
+    "n_probes": pl.Int64(),
+    "log2": pl.Float64(),
+}
+UNNAMED_SAMPLE: Final = "sample"
+
+# A Polars or pandas frame, or anything that NumPy turns into a vector of log-ratios.
+Probes = Any
+
+
+def state_series(codes: np.ndarray[Any, Any]) -> pl.Series:
+    """The `state` column for codes that index `STATES`."""
+    return pl.Series("state", codes, dtype=pl.UInt8).cat.to(STATE)
+
+
+def require_columns(frame: pl.DataFrame, columns: Iterable[str], what: str) -> None:
+    if missing := [column for column in columns if column not in frame.columns]:
+        found = ", ".join(frame.columns) or "none"
+        raise InputError(f"{what} lack the column {', '.join(missing)}; their columns are: {found}")
+
+
+def natural_key(name: str) -> tuple[list[str | int], str]:
+    """Sorts s2 before s10."""
+    parts = re.split(r"([0-9]{1,99})", name.casefold())
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name

@@ -1,0 +1,111 @@
+"""Turns what users pass as probes into one checked, sorted frame for each sample."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from parsicnv.chromosomes import natural_order
+from parsicnv.errors import InputError
+from parsicnv.frames import PROBE_SCHEMA, UNNAMED_SAMPLE, Probes, natural_key, require_columns
+
+_TYPES = PROBE_SCHEMA | {"weight": pl.Float64()}
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+def as_probes(probes: Probes) -> pl.DataFrame:
+    """A frame with the columns of `PROBE_SCHEMA` first, then the user's others.
+
+    `sample` and `end` may be left out. Bare log-ratios are one chromosome with a probe at every base.
+    """
+    frame = _as_frame(probes)
+    require_columns(frame, ["chrom", "start", "log2"], "the probes")
+    if frame.is_empty():
+        raise InputError("there are no probes: the table is empty")
+    columns = {column.name: _typed(column) if column.name in _TYPES else column for column in frame}
+    if "sample" not in columns:
+        columns["sample"] = pl.repeat(UNNAMED_SAMPLE, frame.height, eager=True)
+    if "end" not in columns:
+        columns["end"] = columns["start"] + 1
+    for name in ("sample", "chrom", "start", "end"):
+        if columns[name].has_nulls():
+            raise InputError(f"the probes have no {name} in row {columns[name].is_null().arg_max()}")
+    return pl.DataFrame({name: columns[name] for name in PROBE_SCHEMA} | columns)
+
+
+def split_samples(probes: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Each sample's rows; samples come in natural order."""
+    runs = probes["sample"].rle().struct.unnest()
+    if runs["value"].is_unique().all():
+        offsets = runs["len"].cum_sum() - runs["len"]
+        parts = [probes.slice(offset, length) for offset, length in zip(offsets, runs["len"], strict=True)]
+    else:
+        parts = probes.partition_by("sample")
+    yield from sorted(parts, key=lambda part: natural_key(part["sample"][0]))
+
+
+def in_genome_order(probes: pl.DataFrame) -> tuple[pl.DataFrame, list[str], list[int]]:
+    """One sample's probes sorted, its chromosomes, and the row at which each starts."""
+    lengths, names = (column.to_list() for column in probes["chrom"].rle().struct.unnest())
+    order = natural_order(names)
+    offsets = np.cumsum([0, *lengths])
+    starts = probes["start"].to_numpy()
+    rises = starts[1:] > starts[:-1]
+    rises[offsets[1:-1] - 1] = True
+    if names != order or not rises.all():
+        probes = _sorted(probes, order)
+        offsets = np.cumsum([0, *probes["chrom"].rle().struct["len"]])
+    return probes, order, offsets[:-1].tolist()
+
+
+def _sorted(probes: pl.DataFrame, chromosomes: list[str]) -> pl.DataFrame:
+    place = [pl.col("chrom").cast(pl.Enum(chromosomes)), pl.col("start"), pl.col("end")]
+    ordered = probes.sort(
+        *place, "log2", *(["weight"] if "weight" in probes.columns else []), maintain_order=True
+    )
+    repeats = ordered.select(pl.all_horizontal(part.eq_missing(part.shift()) for part in place)).to_series()
+    if not repeats.any():
+        return ordered
+    # Probes at one place are interleaved by rank: row order then decides nothing, and they form no slope.
+    row = pl.int_range(pl.len())
+    first = pl.when(~repeats).then(row).forward_fill()
+    return ordered.sort(first + (row - first + 1) * _GOLDEN_RATIO % 1)
+
+
+def _as_frame(probes: Probes) -> pl.DataFrame:
+    if isinstance(probes, pl.DataFrame | pl.LazyFrame):
+        return probes if isinstance(probes, pl.DataFrame) else probes.collect()
+    if hasattr(probes, "columns"):
+        # Column by column, because pl.from_pandas would need pyarrow for text.
+        return pl.DataFrame([_from_pandas(str(name), column) for name, column in probes.items()])
+    try:
+        values = np.asarray(probes, dtype=np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(())
+    if values.ndim != 1:
+        raise InputError(
+            "probes must be a frame or a vector of log-ratios; read a file with read_probes first"
+        )
+    edges = pl.Series(np.arange(len(values) + 1))
+    chrom = pl.repeat("1", len(values), eager=True)
+    return pl.DataFrame({"chrom": chrom, "start": edges[:-1], "end": edges[1:], "log2": values})
+
+
+def _from_pandas(name: str, column: Probes) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), strict=False)
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    wanted = _TYPES[column.name]
+    if column.dtype == wanted:
+        return column
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise InputError(f"the probes' column {column.name} holds {column.dtype}, not single values")
+    plain = column if column.dtype.is_numeric() else column.cast(pl.String)
+    typed = plain.cast(wanted, strict=False)
+    if typed.null_count() > column.null_count():
+        row = (typed.is_null() & column.is_not_null()).arg_true()[0]
+        raise InputError(f"the probes' column {column.name} holds {column[row]!r} in row {row}, not a number")
+    return typed

@@ -1,0 +1,1 @@
+//! The four-state Bayesian hidden Markov model.

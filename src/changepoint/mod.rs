@@ -1,0 +1,1 @@
+//! Change-point methods: circular binary segmentation and penalised least squares.

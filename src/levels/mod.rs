@@ -1,0 +1,1 @@
+//! The hidden Markov model over copy-number levels behind the default caller.

@@ -1,0 +1,71 @@
+//! Robust summaries of a profile. All of them pass over missing values.
+
+use crate::Profile;
+
+/// Turns a median absolute deviation into a Gaussian standard deviation.
+pub const MAD_TO_SD: f64 = 1.482_602_218_505_602;
+
+/// The least noise assumed, so that a constant or noise-free profile still has a scale.
+pub const MIN_NOISE: f64 = 1e-3;
+
+/// The median of the values that are not NaN, or NaN if there are none.
+pub fn median(values: &[f64]) -> f64 {
+    const SAMPLE: usize = 4096;
+    if values.len() > 4 * SAMPLE {
+        // A sample brackets the median, which leaves a twentieth of the values to select from.
+        let mut sample = observed(values.iter().step_by(values.len() / SAMPLE));
+        let (middle, margin) = (sample.len() / 2, sample.len() / 36);
+        if margin > 0 {
+            let low = *sample.select_nth_unstable_by(middle - margin, f64::total_cmp).1;
+            let high = *sample.select_nth_unstable_by(middle + margin, f64::total_cmp).1;
+            if let Some(median) = median_between(values, low, high) {
+                return median;
+            }
+        }
+    }
+    let mut all = observed(values.iter());
+    let count = all.len();
+    middle_of(&mut all, 0, count).unwrap_or(f64::NAN)
+}
+
+/// The standard deviation of the noise, from the differences of neighbours: changes in level hardly affect it.
+pub fn noise(profile: &Profile) -> f64 {
+    let mut steps = Vec::with_capacity(profile.values().len());
+    for sequence in profile.sequences() {
+        let mut previous = f64::NAN;
+        for &value in profile.values()[sequence].iter().filter(|value| !value.is_nan()) {
+            steps.push((value - previous).abs());
+            previous = value;
+        }
+    }
+    (median(&steps) * MAD_TO_SD / std::f64::consts::SQRT_2).max(MIN_NOISE)
+}
+
+fn observed<'a>(values: impl Iterator<Item = &'a f64>) -> Vec<f64> {
+    values.copied().filter(|value| !value.is_nan()).collect()
+}
+
+fn median_between(values: &[f64], low: f64, high: f64) -> Option<f64> {
+    const CHUNK: usize = 256;
+    let (mut below, mut count, mut between) = (0, 0, Vec::new());
+    for chunk in values.chunks(CHUNK) {
+        below += chunk.iter().filter(|&&value| value < low).count();
+        count += chunk.iter().filter(|value| !value.is_nan()).count();
+        let (mut kept, mut length) = ([0.0; CHUNK], 0);
+        for &value in chunk {
+            kept[length % CHUNK] = value;
+            length += usize::from((low <= value) & (value <= high));
+        }
+        between.extend_from_slice(&kept[..length]);
+    }
+    middle_of(&mut between, below, count)
+}
+
+/// The median of `count` values, of which `below` rank before `part`; `None` if it is not in `part`.
+fn middle_of(part: &mut [f64], below: usize, count: usize) -> Option<f64> {
+    let mut ranked = |rank: usize| {
+        let index = rank.checked_sub(below).filter(|&index| index < part.len())?;
+        Some(*part.select_nth_unstable_by(index, f64::total_cmp).1)
+    };
+    Some(f64::midpoint(ranked(count / 2)?, ranked(count.checked_sub(1)? / 2)?))
+}

@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from parsicnv.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of real profiles, files and annotations that cannot be part of this repository."""
+    folder = os.environ.get("PARSICNV_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("PARSICNV_REFERENCE_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def coriell_file():
+    return Path(__file__).parent.parent / "data" / "coriell.tsv"
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process, checks its exit status, and returns what it printed as `.out` and `.err`."""
+
+    def run(*arguments, status=0):
+        capfd.readouterr()
+        found = main([str(argument) for argument in arguments])
+        printed = capfd.readouterr()
+        assert found == status, printed.err
+        return printed
+
+    return run
