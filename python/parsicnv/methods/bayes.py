@@ -1,18 +1,184 @@
-"""The method `bayes`: not built yet."""
+"""The four-state Bayesian hidden Markov model."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Final, Self
 
-from parsicnv._core import Runner
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from parsicnv import _core
 from parsicnv.errors import InputError
-from parsicnv.methods.base import Method
-from parsicnv.methods.calls import Calls
-from parsicnv.sample import Sample
+from parsicnv.frames import GAIN, PROBABILITIES
+from parsicnv.methods.base import Method, seed_option
+from parsicnv.methods.calls import Calls, Codes
+from parsicnv.options import check_number, option
+from parsicnv.sample import Indices, Sample
+
+CLASSES: Final = ("loss", "neutral", "gain", "amplification")
+EVENTS: Final = (
+    "focal_aberration",
+    "outlier",
+    "high_level_amplification",
+    "transition_point",
+    "whole_chromosome",
+)
+PARAMETERS: Final = (
+    *(f"{kind}_{name}" for kind in ("mean", "sigma") for name in CLASSES),
+    *(f"{source}_to_{target}" for source in CLASSES for target in CLASSES),
+)
+POOLED: Final = "all"
+"""The `chrom` of parameters that all chromosomes share."""
+
+MAX_DRAW_ROWS = 10_000_000
+_DEFAULT_DRAW_ROWS = 400_000
+_DEFAULT_PROBE_SWEEPS = 1_000_000_000
+
+Arrays = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
 class BayesianHMM(Method):
+    """Loss, neutral, one-copy gain and amplification, with their parameters sampled by Markov chain Monte Carlo.
+
+    `result.tables` gets `events`, `draws` and `diagnostics`, and `result.samples` says whether it `converged`.
+    """
+
     name: ClassVar[str] = "bayes"
 
-    def call(self, sample: Sample, runner: Runner) -> Calls:
-        raise InputError("the method bayes is not built yet")
+    pooled: bool = option(False, "share the parameters between all chromosomes")
+    chains: int = option(4, "the number of Markov chains", low=1, high=64)
+    burn_in: int = option(250, "the sweeps discarded at the start of a chain", low=0, high=10**9)
+    draws: int | None = option(
+        None, "the sweeps kept of each chain; 500, or fewer for many contigs", kind=int, low=4, high=100_000
+    )
+    max_sweeps: int | None = option(
+        None, "the sweeps after which a chain gives up; by the profile's size", kind=int, low=4, high=10**9
+    )
+    max_rhat: float = option(1.05, "the largest R-hat that counts as converged", low=1)
+    min_ess: float = option(100.0, "the least effective sample size that counts as converged", low=0)
+    seed: int = seed_option()
+    max_focal_probes: int = option(20, "the longest run of amplified probes that is focal", low=1, high=10**9)
+    min_log2: float = option(-2.0, "lower log-ratios count as this", low=-1000, high=0)
+    max_log2: float = option(8.0, "higher log-ratios count as this", low=0, high=1000)
+    amplification_floor: float = option(0.0, "a probe below this log-ratio is never amplified")
+    epsilon: float = option(
+        0.1, "the neutral mean lies within this of 0, the others beyond", low=1e-6, high=100
+    )
+    concentration: float = option(1.0, "the Dirichlet prior of every transition", low=0.01, high=1e9)
+    precision_shape: float = option(1.0, "the shape of the precisions' Gamma prior", low=0.01, high=1e9)
+    precision_rate: float = option(1.0, "the rate of the precisions' Gamma prior", low=1e-6, high=1e6)
+    min_precision: float = option(6.0, "the least precision of the first three states", low=1e-6, high=1e6)
+    prior_means: tuple[float, float, float, float] = (-1.0, 0.0, 0.58, 1.0)
+    """The centres of the means' priors. The third is also the upper bound of the gain mean."""
+    prior_sds: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 2.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, low in (("prior_means", -100.0), ("prior_sds", 1e-6)):
+            values = getattr(self, name)
+            if not isinstance(values, tuple | list | np.ndarray) or len(values) != len(CLASSES):
+                raise InputError(f"{name} must be four numbers, for {', '.join(CLASSES)}; got {values!r}")
+            for value in values:
+                check_number(f"each of {name}", value, low, 100)
+            object.__setattr__(self, name, tuple(map(float, values)))
+        if self.epsilon >= self.prior_means[GAIN]:
+            raise InputError(f"epsilon must be below the gain's prior mean, {self.prior_means[GAIN]}")
+
+    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+        observed = sample.observed
+        firsts = np.flatnonzero(np.append(True, observed.chroms[1:] != observed.chroms[:-1]))
+        groups = pl.Series("chrom", [POOLED] if self.pooled else observed.chroms[firsts])
+        found = _core.sample_posterior(
+            observed,
+            [*firsts.tolist(), len(observed.chroms)],
+            observed.autosomal[firsts].tolist(),
+            self._sized(len(observed), len(groups)),
+            runner,
+        )
+        loss, neutral, gain, amplification = found["probabilities"]
+        of_states = (loss, neutral, np.minimum(gain + amplification, 1))
+        states = np.argmax(of_states, axis=0)
+        classes = (states + ((states == GAIN) & (amplification > gain))).astype(np.uint8)
+        calls = Calls.from_path(observed, classes)
+        return replace(
+            calls,
+            states=np.minimum(calls.states, GAIN),
+            segment_columns={"class": _named(calls.states, CLASSES)},
+            probe_columns={
+                **dict(zip(PROBABILITIES, of_states, strict=True)),
+                "p_amplification": amplification,
+            },
+            summary={
+                "converged": bool(found["converged"].all()),
+                "sweeps": int(found["sweeps"].max()),
+                "max_rhat": float(found["rhat"].max()),
+                "min_ess": float(found["ess"].min()),
+            },
+            tables={
+                "events": _events(found, observed, classes),
+                "draws": _draws(found, groups, self.chains),
+                "diagnostics": _diagnostics(found, groups),
+            },
+        ).spread(sample)
+
+    def _sized(self, probes: int, groups: int) -> Self:
+        """With the options filled in whose defaults depend on the profile."""
+        draws = self.draws or min(max(_DEFAULT_DRAW_ROWS // (groups * self.chains), 100), 500)
+        if groups * self.chains * draws > MAX_DRAW_ROWS:
+            raise InputError(
+                f"{draws:,} draws of {self.chains} chains on {groups:,} chromosomes are more than the limit of "
+                f"{MAX_DRAW_ROWS:,}; pool the chromosomes, or keep fewer draws"
+            )
+        sweeps = min(max(_DEFAULT_PROBE_SWEEPS // probes, 2_000), 64_000)
+        return replace(self, draws=draws, max_sweeps=self.max_sweeps or max(sweeps, self.burn_in + draws))
+
+
+def _named(codes: Codes, names: tuple[str, ...]) -> pl.Series:
+    return pl.Series(codes, dtype=pl.UInt8).cat.to(pl.Enum(names))
+
+
+def _range_sums(values: NDArray[Any], starts: Indices, stops: Indices) -> NDArray[Any]:
+    """Unlike segments, the ranges may overlap."""
+    sums = np.append(0, np.cumsum(values))
+    return np.asarray(sums[stops] - sums[starts])
+
+
+def _events(found: Arrays, sample: Sample, classes: Codes) -> pl.DataFrame:
+    starts, stops = found["event_starts"], found["event_stops"]
+    sizes = [_range_sums(classes == code, starts, stops) for code in range(len(CLASSES))]
+    weights = np.ones(len(sample)) if sample.weights is None else sample.weights
+    return pl.DataFrame(
+        {
+            "chrom": pl.Series(sample.chroms).gather(sample.sequence_of(starts)),
+            "start": sample.starts[starts],
+            "end": sample.ends[stops - 1],
+            "event": _named(found["event_kinds"], EVENTS),
+            "probability": found["event_probabilities"],
+            "class": _named(np.argmax(sizes, axis=0).astype(np.uint8), CLASSES),
+            "n_probes": stops - starts,
+            "log2": _range_sums(sample.values * weights, starts, stops) / _range_sums(weights, starts, stops),
+        }
+    )
+
+
+def _draws(found: Arrays, groups: pl.Series, chains: int) -> pl.DataFrame:
+    group, chain, draw = np.indices(found["draws"][0].reshape(len(groups), chains, -1).shape).reshape(3, -1)
+    columns = dict(zip(PARAMETERS, found["draws"], strict=True))
+    return pl.DataFrame({"chrom": groups.gather(group), "chain": chain, "draw": draw, **columns})
+
+
+def _diagnostics(found: Arrays, groups: pl.Series) -> pl.DataFrame:
+    group, parameter = np.indices((len(groups), len(PARAMETERS))).reshape(2, -1)
+    draws = [column.reshape(len(groups), -1) for column in found["draws"]]
+    return pl.DataFrame(
+        {
+            "chrom": groups.gather(group),
+            "parameter": pl.Series(PARAMETERS).gather(parameter),
+            "mean": np.column_stack([column.mean(axis=1) for column in draws]).ravel(),
+            "sd": np.column_stack([column.std(axis=1, ddof=1) for column in draws]).ravel(),
+            "rhat": found["rhat"],
+            "ess": found["ess"],
+            "sweeps": found["sweeps"][group],
+        }
+    )
