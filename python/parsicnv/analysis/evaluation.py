@@ -111,9 +111,9 @@ def _score_probes(
             region = np.where(labels == NEUTRAL, -1, called.spans.first_overlap(true.spans))
             scorer.add_probes(called, labels, region)
         elif "truth" in called.frame.columns and called.frame["truth"].count():
-            labels = called.frame["truth"]
-            levels = called.frame.get_column("level", default=labels).rle_id().to_numpy()
-            scorer.add_probes(called, state_codes(labels, "the probes"), levels.astype(np.int64))
+            own = called.frame["truth"]
+            levels = called.frame.get_column("level", default=own).rle_id().to_numpy()
+            scorer.add_probes(called, state_codes(own, "the probes"), levels.astype(np.int64))
 
 
 class _Scorer:

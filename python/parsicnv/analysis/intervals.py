@@ -40,6 +40,11 @@ class Spans:
         """Each span's chromosome, by its number on the `Axis`."""
         return self.start // STRIDE
 
+    @property
+    def position(self) -> Ints:
+        """Each span's start on its own chromosome."""
+        return self.start % STRIDE
+
     def order(self) -> Ints:
         return np.argsort(self.start, kind="stable")
 
@@ -58,7 +63,7 @@ class Spans:
 
         def covered_up_to(positions: Ints) -> Ints:
             begun = np.searchsorted(union.start, positions)
-            return before[begun] - np.maximum(reach[begun] - positions, 0)
+            return np.asarray(before[begun] - np.maximum(reach[begun] - positions, 0))
 
         return covered_up_to(self.end) - covered_up_to(self.start)
 
@@ -128,7 +133,7 @@ class Axis:
     def frame(self, spans: Spans) -> pl.DataFrame:
         """The reverse of `place`."""
         chrom = pl.Series(self.names, dtype=pl.String).gather(spans.chrom)
-        return pl.DataFrame({"chrom": chrom, "start": spans.start % STRIDE, "end": spans.end % STRIDE})
+        return pl.DataFrame({"chrom": chrom, "start": spans.position, "end": spans.position + spans.length})
 
     def _learn(self, names: list[str]) -> None:
         for name, key in zip(names, chrom_keys(pl.Series(names, dtype=pl.String)), strict=True):

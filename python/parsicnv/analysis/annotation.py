@@ -1,0 +1,128 @@
+"""What segments hit: genes, transposons, cytobands or any other features."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+
+from parsicnv.analysis.inputs import Calls, as_regions, as_segments, require_shared_chromosomes, some
+from parsicnv.analysis.intervals import Axis, Ints, Spans, runs
+from parsicnv.options import check_choice
+from parsicnv.result import Result
+
+VIEWS = ("pair", "segment", "feature")
+
+# With this many separate features on a chromosome, they are taken to run along all of it.
+_DENSE = 200
+
+
+class BuildWarning(UserWarning):
+    """The probes and the annotation seem to be on different genome builds."""
+
+
+def annotate(segments: Calls, features: pl.DataFrame, *, per: str = "pair") -> pl.DataFrame:
+    """Joins segments to the features that they overlap by at least one base.
+
+    Args:
+        segments: Any regions, or a result for its segments.
+        per: What a row stands for.
+            `pair`: a segment's columns, then a feature's, and their `overlap` in bases. Where both have
+            a column, such as `start` and `end`, the feature's name starts with `feature_`.
+            `segment`: every segment, with `n_features` and their names as `features`; for cytobands, `bands`.
+            `feature`: each feature that a sample's losses or gains affect, with the share that is `covered`.
+    """
+    check_choice("per", per, VIEWS)
+    regions = segments.segments if isinstance(segments, Result) else segments
+    regions = as_segments(regions) if per == "feature" else as_regions(regions, "the segments")
+    features, axis = checked_features(features, regions), Axis()
+    if per == "feature":
+        regions = regions.filter(pl.col("state") != "neutral")
+    mine, theirs = axis.place(regions), axis.place(features)
+    rows, hits = mine.overlaps(theirs)
+    if per == "segment":
+        return _per_segment(regions, features, rows, hits)
+    overlap = np.minimum(mine.end[rows], theirs.end[hits]) - np.maximum(mine.start[rows], theirs.start[hits])
+    if per == "feature":
+        pairs = regions.select("sample", "state")[rows].with_columns(row=hits, overlap=overlap)
+        affected = pairs.group_by("sample", "state", "row", maintain_order=True).sum()
+        covered = np.minimum(affected["overlap"].to_numpy() / theirs.length[affected["row"].to_numpy()], 1)
+        described = _beside(affected.select("sample", "state"), features[affected["row"]])
+        return _beside(described, pl.DataFrame({"covered": covered}))
+    pairs = _beside(regions[rows], features.drop("chrom")[hits])
+    return _beside(pairs, pl.DataFrame({"overlap": overlap}))
+
+
+def checked_features(features: pl.DataFrame, measured: pl.DataFrame) -> pl.DataFrame:
+    """The features, once they are known to share chromosomes with the probes or segments."""
+    features = as_regions(features, "the features")
+    require_shared_chromosomes(measured, features, "the calls and the features")
+    axis = Axis()
+    reach = measured.group_by("chrom", maintain_order=True).agg(pl.max("start"), pl.max("end"))
+    ours, theirs = axis.place(reach), axis.place(features)
+    limits = np.full(len(axis.names), np.iinfo(np.int64).max)
+    for ends in (_likely_ends(theirs), theirs[_reach_the_end(features)].merged()):
+        last = ends[runs(ends.chrom).end - 1]
+        limits[last.chrom] = last.end
+    if beyond := reach["chrom"].filter(ours.end > limits[ours.chrom]).to_list():
+        warnings.warn(
+            f"probes lie beyond the end that the annotation gives to chromosome {some(beyond)}: "
+            "they are probably on another genome build, and the features named would then be wrong",
+            BuildWarning,
+            stacklevel=3,
+        )
+    return features
+
+
+def _reach_the_end(features: pl.DataFrame) -> Ints:
+    """The rows that state how long a chromosome is: its cytobands, or itself."""
+    whole = _text(features, "type").is_in(["chromosome", "region"]) & (pl.col("start") == 0)
+    return features.with_row_index("row").filter(whole | _is_band(features))["row"].to_numpy()
+
+
+def _likely_ends(features: Spans) -> Spans:
+    """The last feature of each densely annotated chromosome, lengthened by twice the widest gap on it."""
+    union = features.merged()
+    chroms = runs(union.chrom)
+    gaps = union.start - np.roll(union.end, 1)
+    gaps[chroms.start] = union.position[chroms.start]
+    last = union[chroms.end - 1]
+    return Spans(last.start, last.end + 2 * np.maximum.reduceat(gaps, chroms.start))[chroms.length >= _DENSE]
+
+
+def _per_segment(segments: pl.DataFrame, features: pl.DataFrame, rows: Ints, hits: Ints) -> pl.DataFrame:
+    name = pl.coalesce(_text(features, "name"), _text(features, "id"))
+    kinds = features.select("chrom", name=name, is_band=_is_band(features))
+    chrom = pl.col("chrom").str.replace(r"(?i)^chr", "")
+    band = pl.col("name").str.strip_prefix(chrom)
+    names = kinds.select("is_band", name=pl.when("is_band").then(band).otherwise("name"))
+    pairs = names[hits].with_columns(row=rows)
+    added = pl.DataFrame({"row": np.arange(segments.height), "chrom": segments["chrom"]})
+    if kinds["is_band"].any():
+        ends = pairs.filter("is_band").group_by("row").agg(first=pl.first("name"), last=pl.last("name"))
+        upto = pl.when(pl.col("first") != pl.col("last")).then("-" + pl.col("last")).otherwise(pl.lit(""))
+        added = added.join(ends, on="row", how="left", maintain_order="left")
+        added = added.select("row", "chrom", bands=chrom + pl.col("first") + upto)
+    if kinds.is_empty() or not kinds["is_band"].all():
+        listed = pl.col("name").drop_nulls().unique(maintain_order=True).str.join(",")
+        lists = pairs.filter(~pl.col("is_band")).group_by("row").agg(n_features=pl.len(), features=listed)
+        added = added.join(lists, on="row", how="left", maintain_order="left")
+        added = added.with_columns(pl.col("n_features").fill_null(0).cast(pl.Int64))
+    return _beside(segments, added.drop("row", "chrom"))
+
+
+def _is_band(features: pl.DataFrame) -> pl.Expr:
+    return _text(features, "stain").is_not_null()
+
+
+def _text(features: pl.DataFrame, column: str) -> pl.Expr:
+    present = column in features.columns
+    return pl.col(column).cast(pl.String) if present else pl.repeat(None, pl.len(), dtype=pl.String)
+
+
+def _beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+    for column in right:
+        name = column.name
+        while name in left.columns:
+            name = f"feature_{name}"
+        left = left.with_columns(column.alias(name))
+    return left
