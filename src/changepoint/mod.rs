@@ -1,1 +1,8 @@
-//! Change-point methods: circular binary segmentation and penalised least squares.
+//! Methods that cut a profile into segments of constant level.
+
+pub mod cbs;
+pub mod least_squares;
+
+mod series;
+
+pub use series::Series;

@@ -1,18 +1,37 @@
-"""The method `least-squares`: not built yet."""
+"""Exact penalised least-squares segmentation."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from parsicnv._core import Runner
-from parsicnv.errors import InputError
+from parsicnv import _core
 from parsicnv.methods.base import Method
-from parsicnv.methods.calls import Calls
+from parsicnv.methods.calls import Calls, segment_means, states_beyond
+from parsicnv.methods.cbs import threshold_option
+from parsicnv.options import option
 from parsicnv.sample import Sample
 
 
 @dataclass(frozen=True, kw_only=True)
 class LeastSquares(Method):
+    """The segments whose weighted sum of squares, plus a penalty for each breakpoint, is least.
+
+    `result.samples` gets the `penalty` that was used.
+    """
+
     name: ClassVar[str] = "least-squares"
 
-    def call(self, sample: Sample, runner: Runner) -> Calls:
-        raise InputError("the method least-squares is not built yet")
+    threshold: float = threshold_option(0.5)
+    penalty: float | None = option(
+        None, "the cost of a breakpoint; by default from the noise", kind=float, low=1e-12, high=1e30
+    )
+    penalty_scale: float = option(
+        3.0, "the default penalty, in units of the noise variance times log(probes)", low=1e-3, high=1e9
+    )
+
+    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+        observed = sample.observed
+        penalty = self.penalty or self.penalty_scale * sample.noise**2 * math.log(max(len(observed), 3))
+        starts = _core.segment_least_squares(observed, penalty, runner)
+        states = states_beyond(segment_means(starts, observed), self.threshold)
+        return Calls.from_starts(observed, starts, states, summary={"penalty": float(penalty)}).spread(sample)

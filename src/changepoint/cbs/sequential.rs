@@ -1,0 +1,94 @@
+//! Permutes only until the decision is settled.
+
+use rand::{Rng, SeedableRng};
+use rayon::prelude::*;
+
+use super::{Null, Options};
+use crate::random::Stream;
+use crate::simd::LANES;
+use crate::{Monitor, Result};
+
+/// From so many probes on, the threads share a test's permutations.
+const PARALLEL_PROBES: usize = 8192;
+
+/// Missing a change by stopping early is made this much rarer than declaring one: it costs few permutations.
+const MISS_FACTOR: f64 = 0.1;
+
+/// Whether at most the share `level` of the permutations reach the observed statistic.
+pub(super) fn is_rare(
+    null: &impl Null,
+    level: f64,
+    options: &Options,
+    random: &mut Stream,
+    monitor: &Monitor,
+) -> Result<bool> {
+    let mut test = Test::new(level, options.nperm, options.eta);
+    // Rounds are seeded and counted in order, so it does not matter how many run at once.
+    let mut seeds = Stream::seed_from_u64(random.next_u64());
+    let at_once = if null.probes() < PARALLEL_PROBES { 1 } else { rayon::current_num_threads() };
+    let mut rounds = vec![(0, Vec::new(), [false; LANES]); at_once];
+    loop {
+        monitor.check()?;
+        rounds.iter_mut().for_each(|round| round.0 = seeds.next_u64());
+        let run = |(seed, order, reached): &mut (u64, Vec<u32>, [bool; LANES])| {
+            *reached = null.round(&mut Stream::seed_from_u64(*seed), order);
+        };
+        if let [only] = &mut rounds[..] {
+            run(only)
+        } else {
+            rounds.par_iter_mut().for_each(run)
+        }
+        if let Some(decision) = rounds.iter().find_map(|(_, _, reached)| test.add(reached)) {
+            return Ok(decision);
+        }
+    }
+}
+
+/// Wald's sequential likelihood ratio test of a p-value equal to the level, against several below and above.
+/// By Ville's inequality a ratio passes 1 / eta, at any time, with a chance of at most eta.
+struct Test {
+    /// The log likelihood ratios of one permutation that reaches the statistic, and of one that does not.
+    lower: [[f64; 2]; 2],
+    higher: [[f64; 2]; 3],
+    eta: f64,
+    planned: usize,
+    allowed: usize,
+    done: usize,
+    reached: usize,
+}
+
+impl Test {
+    fn new(level: f64, planned: usize, eta: f64) -> Self {
+        let against = |other: f64| [(other / level).ln(), ((1.0 - other) / (1.0 - level)).ln()];
+        Self {
+            lower: [0.03, 0.5].map(|factor| against(factor * level)),
+            higher: [2.0, 8.0, 64.0].map(|odds| against(odds * level / (1.0 - level + odds * level))),
+            eta,
+            planned,
+            allowed: (level * planned as f64 + 1e-9) as usize,
+            done: 0,
+            reached: 0,
+        }
+    }
+
+    fn add(&mut self, outcomes: &[bool]) -> Option<bool> {
+        let outcomes = &outcomes[..outcomes.len().min(self.planned - self.done)];
+        self.done += outcomes.len();
+        self.reached += outcomes.iter().filter(|&&reached| reached).count();
+        if self.reached > self.allowed || self.favours(&self.higher, MISS_FACTOR * self.eta) {
+            Some(false)
+        } else if self.reached + (self.planned - self.done) <= self.allowed
+            || self.favours(&self.lower, self.eta)
+        {
+            Some(true)
+        } else {
+            None
+        }
+    }
+
+    fn favours(&self, alternatives: &[[f64; 2]], error: f64) -> bool {
+        let (reached, missed) = (self.reached as f64, (self.done - self.reached) as f64);
+        let best = alternatives.iter().map(|[yes, no]| reached * yes + missed * no).fold(0.0, f64::max);
+        best > 1.0 && best >= (alternatives.len() as f64 / error).ln()
+    }
+}

@@ -1,0 +1,82 @@
+//! Weighted values, their levels and their running sums.
+
+use std::ops::Range;
+
+use crate::Profile;
+
+/// Weights, whose mean is about 1, count as at least this: a smaller one could vanish in a running sum.
+const LEAST_WEIGHT: f64 = 1e-6;
+
+/// Consecutive probes.
+#[derive(Debug, Clone, Copy)]
+pub struct Series<'a> {
+    pub values: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+}
+
+impl<'a> Series<'a> {
+    pub fn of(profile: &Profile<'a>) -> Self {
+        Self { values: profile.values(), weights: profile.weights() }
+    }
+
+    pub fn part(self, probes: Range<usize>) -> Self {
+        Self { values: &self.values[probes.clone()], weights: self.weights.map(|weights| &weights[probes]) }
+    }
+
+    pub fn weight(self, probe: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[probe].max(LEAST_WEIGHT))
+    }
+
+    /// Each value with its weight.
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = (f64, f64)> + ExactSizeIterator {
+        self.values.iter().enumerate().map(move |(probe, &value)| (value, self.weight(probe)))
+    }
+
+    /// Exact for a constant series, whose residuals are thus 0.
+    pub fn level(self) -> Level {
+        let first = self.values[0];
+        let (weight, sum) = self.iter().fold((0.0, 0.0), |(total, sum), (value, weight)| {
+            (total + weight, sum + weight * (value - first))
+        });
+        Level { mean: first + sum / weight, weight }
+    }
+
+    /// The weighted sum of squares around `mean`.
+    pub fn squares(self, mean: f64) -> f64 {
+        self.iter().map(|(value, weight)| weight * (value - mean).powi(2)).sum()
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Level {
+    pub mean: f64,
+    pub weight: f64,
+}
+
+impl Level {
+    /// Both as one level, and by how much that raises the sum of squares.
+    pub fn merge(self, other: Self) -> (Self, f64) {
+        let (weight, step) = (self.weight + other.weight, other.mean - self.mean);
+        let share = other.weight / weight;
+        (Self { mean: self.mean + share * step, weight }, self.weight * share * step * step)
+    }
+}
+
+/// The sums before one probe.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Point {
+    pub weight: f64,
+    pub sum: f64,
+}
+
+/// One point more than there are probes, with `origin` taken from every value.
+pub fn running_sums(probes: impl ExactSizeIterator<Item = (f64, f64)>, origin: f64) -> Vec<Point> {
+    let mut last = Point::default();
+    let mut points = Vec::with_capacity(probes.len() + 1);
+    points.push(last);
+    points.extend(probes.map(|(value, weight)| {
+        last = Point { weight: last.weight + weight, sum: last.sum + weight * (value - origin) };
+        last
+    }));
+    points
+}
