@@ -1,0 +1,67 @@
+"""What a cell holds: a number as people write it, a missing value, or text."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+import polars as pl
+
+# A position is a whole number of bases, which may be written as 1,188,041 or 1188041.5 or 1.2e+07.
+Kind = Literal["text", "number", "position"]
+
+MISSING = ("", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na>", ".", "-", "--", "---")
+# What a spreadsheet shows for the logarithm of zero and the like.
+MISSING += ("#num!", "#div/0!", "#nv")
+MAX_POSITION = 2**53
+
+_MINUS = "\N{MINUS SIGN}"
+_GROUPED = r"^[0-9]{1,3}(?:(?:[,'\u2019\s][0-9]{3})+(?:\.[0-9]{1,2})?|(?:\.[0-9]{3})+(?:,[0-9]{1,2})?)$"
+_NUMBER = re.compile(
+    rf"[-+{_MINUS}]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)|{_GROUPED}", re.I
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def is_grouped(cell: str) -> bool:
+    return re.match(_GROUPED, cell) is not None
+
+
+def mostly_numbers(cells: Iterable[str]) -> bool:
+    """Whether these are the cells of a numeric column; a few bad ones must not hide it."""
+    numeric = [is_number(cell) for cell in cells if not is_missing(cell)]
+    return 2 * sum(numeric) >= len(numeric)
+
+
+def missing(text: pl.Expr) -> pl.Expr:
+    return text.is_null() | text.str.strip_chars().str.to_lowercase().is_in(MISSING)
+
+
+def parsed(text: pl.Expr, kind: Kind) -> pl.Expr:
+    """The numbers in text, and null for whatever is not one."""
+    text = text.str.strip_chars()
+    if kind == "position":
+        digits = text.str.replace(r"[.,][0-9]{1,2}$", "").str.replace_all(r"[^0-9]", "")
+        text = pl.when(text.str.contains(_GROUPED)).then(digits).otherwise(text)
+    number = text.str.replace_many([",", _MINUS], [".", "-"]).cast(pl.Float64, strict=False)
+    return pl.when(number.abs() < MAX_POSITION).then(number) if kind == "position" else number
+
+
+def settled(number: pl.Expr, kind: Kind) -> pl.Expr:
+    """Floats as the frames hold them: whole positions, and null for what is not finite."""
+    if kind == "position":
+        return number.fill_nan(None).cast(pl.Int64)
+    return pl.when(number.is_finite()).then(number)
+
+
+def distinct(column: pl.Series) -> list[str]:
+    """A text column's values in order of appearance; quick for the long runs of samples and chromosomes."""
+    if column.head(64).n_unique() < 8:
+        column = column.rle().struct.field("value")
+    return column.unique(maintain_order=True).drop_nulls().to_list()

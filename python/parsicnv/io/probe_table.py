@@ -1,0 +1,233 @@
+"""Reads the probes of one table, as its format and the user's options say."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from parsicnv.errors import InputError
+from parsicnv.io import cells, scales
+from parsicnv.io.cells import Kind
+from parsicnv.io.columns import ROLES, listed
+from parsicnv.io.formats import Format
+from parsicnv.io.options import ReadOptions
+from parsicnv.io.places import PLACE, Coordinates, sample_names, tidied
+from parsicnv.io.probe_map import ProbeMap
+from parsicnv.io.reading import Reading
+from parsicnv.io.roles import PLACE_ROLES, assign, require_place, value_columns
+from parsicnv.io.source import stem
+from parsicnv.io.table import Table
+
+_CARRIED: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text"}
+_KINDS: dict[str, Kind] = _CARRIED | {"sample": "text", "track": "text", "control": "number"}
+
+
+@dataclass
+class ProbeTable:
+    path: str
+    table: Table
+    format: Format
+    options: ReadOptions
+    probe_map: ProbeMap | None = None
+    stated_scale: str | None = None
+    """What the file's own description says."""
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        table = self.table
+        table.require_rows()
+        usual = ROLES | {role: tuple(keys.split()) for role, keys in self.format.columns.items()}
+        chosen = self.options.columns
+        if self.probe_map:
+            chosen = {role: name for role, name in chosen.items() if role not in PLACE_ROLES}
+        self.roles = assign(table, usual, chosen)
+        if self.probe_map:
+            self.roles.setdefault("probe", 0)
+        else:
+            require_place(table, self.roles, ", or give the probes' places with --probe-map FILE")
+        self.values = value_columns(table, self.roles, chosen)
+        self.roles.pop("value", None)
+
+    def read(self) -> Reading:
+        wanted = {role: (self.roles[role], kind) for role, kind in _KINDS.items() if role in self.roles}
+        wanted |= {str(column): (column, "number") for column in self.values}
+        if self.probe_map:
+            coordinates = self.probe_map.coordinates
+            frame = self.probe_map.place(self.table.read(wanted))
+        else:
+            coordinates = self._coordinates()
+            frame = coordinates.read(wanted)
+            coordinates.refuse_reversed(frame)
+        if "sample" in self.roles:
+            frame = frame.with_columns(sample_names(self.table, self.roles["sample"], frame))
+        elif "track" in self.roles and len(cells.distinct(frame["track"])) > 1:
+            frame = frame.rename({"track": "sample"})
+        elif not self.format.signs and len(self.values) == 1:
+            self._refuse_hidden_samples(frame)
+        frame, left_out = self._usable(frame)
+        self._drop_whole_numbers(frame)
+        scale = self._scale(frame)
+        probes, samples = self._long(_widened(frame) if self.format.windows else frame, scale)
+        told = scales.SCALES[scale] + (", converted to log2" if scale != "log2" else "")
+        used = {*self.roles.values(), *self.values}
+        roles = {role: at for role, at in self.roles.items() if not (self.probe_map and role in PLACE_ROLES)}
+        columns = {role: self.table.label(at) for role, at in roles.items()}
+        if self.probe_map:
+            columns |= {
+                role: f"the map's {coordinates.table.label(at)}" for role, at in coordinates.roles.items()
+            }
+        return Reading(
+            self.path,
+            probes,
+            self.format.title
+            if self.format.signs
+            else "wide table"
+            if any(self.values.values())
+            else "long table",
+            columns | {"value": listed(map(self.table.label, self.values), 4)},
+            tuple(name for at, name in enumerate(self.table.names) if at not in used and name),
+            told + (", with signs swapped" if self.options.dye_swap else ""),
+            coordinates.describe(),
+            tuple(samples),
+            left_out,
+            tuple(self.notes),
+        )
+
+    def _coordinates(self) -> Coordinates:
+        one_based = self.options.one_based
+        if one_based is None:
+            one_based = True if re.search(r"\bcoords=1", self.table.preamble) else self.format.one_based
+        chroms = {**self.format.chroms, **self.options.rename_chroms}
+        return Coordinates(self.table, self.roles, one_based, self.options.position_unit, chroms)
+
+    def _usable(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
+        """The rows that are probes with a place, and how many others there were."""
+        values = pl.col(*map(str, self.values))
+        left_out = {}
+        if "control" in frame.columns:
+            height = frame.height
+            frame = frame.filter(pl.col("control").cast(pl.Float64).fill_null(0) == 0)
+            left_out["control probes"] = height - frame.height
+        if frame["chrom"].has_nulls():
+            filled = pl.any_horizontal(values.is_not_null(), pl.col("start").is_not_null())
+            reason = "rows without a single place in the map" if self.probe_map else "rows without a place"
+            left_out[reason] = frame.select((pl.col("chrom").is_null() & filled).sum()).item()
+            frame = frame.drop_nulls("chrom")
+        if frame.is_empty():
+            raise InputError("no probe has a chromosome and a position; give them with --probe-map FILE")
+        if all(frame[str(column)].null_count() == frame.height for column in self.values):
+            raise InputError(f"all values are missing in {listed(map(self.table.label, self.values))}")
+        if "weight" in frame.columns and (frame["weight"] < 0).any():
+            raise InputError(f"column {self.table.label(self.roles['weight'])} holds negative weights")
+        return frame, {reason: rows for reason, rows in left_out.items() if rows}
+
+    def _refuse_hidden_samples(self, frame: pl.DataFrame) -> None:
+        """Samples under a heading that is not known would be merged into one."""
+        placed = frame["chrom"].is_not_null().arg_max() or 0
+        again = (frame["start"] == frame["start"][placed]).arg_true() if frame["chrom"][placed] else []
+        if len(again) < 2:
+            return
+        used = {at for role, at in self.roles.items() if role != "probe"} | set(self.values)
+        places = frame.select(PLACE).n_unique()
+        free = {str(at): (at, _KINDS["sample"]) for at in range(len(self.table.names)) if at not in used}
+        for column in self.table.read(free) if free and 3 * places <= 2 * frame.height else ():
+            few = column.n_unique() * places <= 2 * frame.height
+            if few and frame.select(*PLACE, column).n_unique() > 1.4 * places:
+                name = self.table.label(int(column.name))
+                if not self.options.sample_name:
+                    raise InputError(
+                        f"places repeat for each value of column {name}; pass --column sample={name} if it tells"
+                        " samples apart, or --sample-name NAME if all rows are one sample"
+                    )
+
+    def _drop_whole_numbers(self, frame: pl.DataFrame) -> None:
+        """Among columns of measurements, one of whole numbers is an index, a count or a flag."""
+        if len(self.values) == 1 or "value" in self.options.columns:
+            return
+        suspects = [
+            at for at in self.values if all(re.fullmatch(r"-?\d+([.,]0)?", c) for c in self.table.top(at))
+        ]
+        glances = {column: scales.glance(frame[str(column)]) for column in suspects}
+        whole = [
+            at for at, some in glances.items() if len(some) > 9 and np.ptp(some) and not np.any(some % 1)
+        ]
+        if whole and len(whole) < len(self.values):
+            self.values = {column: name for column, name in self.values.items() if column not in whole}
+            self.notes.append(
+                f"whole numbers are not taken as samples: {listed(map(self.table.label, whole))}"
+            )
+
+    def _scale(self, frame: pl.DataFrame) -> str:
+        if self.options.scale:
+            return self.options.scale
+        looks = {column: scales.look_of(frame[str(column)]) for column in self.values}
+        scale = self.format.scale or self.stated_scale or self._named_scale()
+        if scale in ("linear", "copies"):
+            return scale
+        found = [look for look, _ in looks.values()]
+        if not scale and "copies" in self.format.tolerates and "copies" in found:
+            unmeasured = sum(frame[str(column)].null_count() == frame.height for column in self.values)
+            if found.count("log") == unmeasured and "counts" not in found:
+                return "copies"
+        for column, (look, median) in looks.items():
+            if look == "log" or (self.format.scale and look != "counts"):
+                continue
+            counted = all(cell.isdigit() for cell in self.table.top(column))
+            if look == "copies" or counted or look not in self.format.tolerates:
+                raise InputError(
+                    f"the values in column {self.table.label(column)} {scales.objection(look, median)}"
+                )
+            self.notes.append("hardly any value is negative, which is unusual for log-ratios")
+        return scale or "log2"
+
+    def _named_scale(self) -> str | None:
+        """The logarithm that the columns of values name, or else the file's name."""
+        named = {scale for column in self.values for scale in scales.named_in(self.table.names[column])}
+        if len(named) > 1 and "ln" not in named:
+            raise InputError("the columns name different logarithms; choose some with --column value=NAME")
+        # LN is also the usual name for a sample from a lymph node.
+        if "ln" in named and any(self.values.values()):
+            named.remove("ln")
+        if not named and scales.named_in(stem(self.path)) == ["log10"]:
+            self.notes.append("the scale is taken from the file's name")
+            return "log10"
+        return named.pop() if named else None
+
+    def _long(self, frame: pl.DataFrame, scale: str) -> tuple[pl.DataFrame, Sequence[str]]:
+        """A row for each sample and probe. The samples of a wide table share the memory of their places."""
+        values = scales.to_log2(pl.col(*map(str, self.values)), scale)
+        if scale != "log2" or self.options.dye_swap:
+            frame = frame.with_columns(0.0 - values if self.options.dye_swap else values)
+        is_long = "sample" in frame.columns
+        names = cells.distinct(frame["sample"]) if is_long else self._sample_names()
+        if self.options.sample_name:
+            if len(names) > 1:
+                raise InputError(f"--sample-name is for one sample, and this file has {listed(names)}")
+            names, is_long = [self.options.sample_name], False
+        carried = [role for role in _CARRIED if role in self.roles]
+        parts = [
+            frame[[*PLACE, str(column), *carried]]
+            .rename({str(column): "log2"})
+            .insert_column(
+                0, frame["sample"] if is_long else pl.Series("sample", [name]).new_from_index(0, frame.height)
+            )
+            for column, name in zip(self.values, names, strict=False)
+        ]
+        return pl.concat(parts, rechunk=False), names
+
+    def _sample_names(self) -> list[str]:
+        if named := [name for name in self.values.values() if name]:
+            return tidied(self.table, named)
+        if stated := self.format.sample and re.search(self.format.sample, self.table.preamble):
+            return tidied(self.table, [stated[1]])
+        return [re.sub(self.format.sample_suffix or "$", "", stem(self.path)) or stem(self.path)]
+
+
+def _widened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Gives windows their length, if most follow each other at one distance."""
+    steps = frame["start"].diff().drop_nulls()
+    step = steps.sort()[len(steps) // 2] if len(steps) else 0
+    regular = step > 0 and 2 * (steps == step).sum() > len(steps)
+    return frame.with_columns(end=pl.col("start") + step) if regular else frame

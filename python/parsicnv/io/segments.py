@@ -1,0 +1,211 @@
+"""Reading segments: this program's, and those of other tools."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from parsicnv.errors import InputError
+from parsicnv.frames import SEGMENT_SCHEMA, STATE
+from parsicnv.io import cells, scales
+from parsicnv.io.cells import Kind
+from parsicnv.io.columns import ROLES, listed
+from parsicnv.io.formats import FORMATS, Format, shape, shows, traits
+from parsicnv.io.options import ReadOptions
+from parsicnv.io.places import Coordinates, sample_names
+from parsicnv.io.roles import Roles, assign, columns_are, require_place
+from parsicnv.io.source import FilePath, Source, naming_file, stem
+from parsicnv.io.table import Table, open_table
+from parsicnv.options import check_number
+
+THRESHOLD = 0.2
+
+_BED = {"chrom": "1", "start": "2", "end": "3"}
+_USUAL = {
+    "sample": (*ROLES["sample"], "id"),
+    **{role: ROLES[role] for role in ("chrom", "start", "end", "location")},
+    "value": ("segmean", "segmentmean", "log2copyratioposterior50", "meanlog2copyratio", *ROLES["value"]),
+    "n_probes": ("nprobes", "nummark", "numprobes", "probes", "numpointscopyratio", "nummarkers", "markers"),
+    "state": ("state", "call", "status", "type", "svtype", "event"),
+    "copies": ("cn", "copynumber", "totalcn"),
+}
+_USUAL["value"] += ("segmedianlogr", "medianlogr", "segcn", "mean", "value")
+_SEG = {"sample": "1", "chrom": "2", "start": "3", "end": "4"}
+_FORMATS = (
+    Format("GATK", ("contig numpointscopyratio",), one_based=True, sample=FORMATS["gatk"].sample),
+    Format(
+        "CNVkit", ("chromosome start end gene log2",), one_based=False, sample_suffix=r"\.(call|segmetrics)$"
+    ),
+    Format("parsicnv", ("sample chrom start end (state|nprobes|log2)",), one_based=False),
+    Format(
+        "SEG", ("(locstart|segmean|segmentmean)", "header suffix:seg", "header above:igv"), one_based=True
+    ),
+    Format("SEG", ("shape:..iii[in]",), _SEG | {"n_probes": "5", "value": "6"}, one_based=True),
+    Format("SEG", ("shape:t.ii[in]", "shape:..ii[in] suffix:seg"), _SEG | {"value": "5"}, one_based=True),
+    Format(
+        "bedGraph", ("shape:.iin", "shape:.iii suffix:(bedgraph|bg)"), _BED | {"value": "4"}, one_based=False
+    ),
+    Format("BED", ("shape:.iiti",), _BED | {"state": "4", "score": "5"}, one_based=False),
+    Format("BED", ("shape:.ii.*",), _BED | {"state": "4"}, one_based=False),
+    Format("table", ("header",)),
+)
+_STATES = {
+    "loss": r"(cn |copy )?loss|del(etion)?|<del>|ho(m|mo)?d(el)?|het(d|del|loss)|hemi?del|homozygous .*|-|-[12]",
+    "neutral": r"neut(ral)?|normal|none|n?loh|0",
+    "gain": r"(cn |copy |high copy )?gain|dup(lication)?|<dup>|amp(lification)?|hlamp\d*|\+|\+?[12]",
+}
+_KINDS: dict[str, Kind] = {"sample": "text", "state": "text", "n_probes": "position"}
+
+
+def read_segments(
+    path: FilePath,
+    *,
+    threshold: float = THRESHOLD,
+    scale: str | None = None,
+    one_based: bool | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+) -> pl.DataFrame:
+    """`sample`, `chrom`, `start`, `end`, and `state`, `n_probes` and `log2` as far as the file tells them.
+
+    Reads a result folder, SEG, CNVkit's `.cns`, GATK's segments, BED, bedGraph and plain tables. The state is
+    the file's own call; without one, a segment is a loss or gain if its log2 ratio is at least `threshold`
+    from 0. The other options are those of `ReadOptions`.
+    """
+    check_number("threshold", threshold, 0)
+    options = ReadOptions(columns=columns or {}, scale=scale, one_based=one_based, sheet=sheet)
+    with naming_file(path):
+        file = Path(path) / "segments.tsv" if Path(path).is_dir() else path
+        table = open_table(Source.of(file), sheet=sheet)
+        if not table.names:
+            return pl.DataFrame(schema=SEGMENT_SCHEMA)
+        format, roles = _layout(table, file, options)
+        frame = _read(table, format, roles, options, file)
+        if "value" in roles:
+            frame = frame.with_columns(log2=scales.to_log2(pl.col("value"), scale or _scale(frame, file)))
+        if (state := _state(frame, table, roles, threshold)) is not None:
+            frame = frame.with_columns(state=state.cast(STATE))
+        else:
+            frame = frame.drop("state", strict=False)
+        return frame.select(name for name in SEGMENT_SCHEMA if name in frame.columns)
+
+
+def _layout(table: Table, path: FilePath, options: ReadOptions) -> tuple[Format, Roles]:
+    found = traits(table, path)
+    if shows(found, "above:vcf") or shows(found, "shape:.[t_]tii....?"):
+        raise InputError("segments are read from SEG, CNVkit, BED and plain tables, not from VCF or GFF")
+    matches = (format for format in _FORMATS if any(shows(found, sign) for sign in format.signs))
+    format = next(matches, _FORMATS[-1])
+    usual = _USUAL | {role: (name,) for role, name in format.columns.items()}
+    roles = assign(table, usual, options.columns)
+    if format.title == "SEG" and table.has_header:
+        # IGV's rule: the sample comes first and the value last, whatever their names.
+        for role, column in (("sample", 0), ("value", len(table.names) - 1)):
+            if column not in roles.values():
+                roles.setdefault(role, column)
+    if shows(found, "shape:t[ti]i"):
+        raise InputError("this file gives the places of markers, not segments; it can serve as --probe-map")
+    require_place(table, roles)
+    if "end" not in roles and "location" not in roles:
+        raise InputError(f"there is no end column; {columns_are(table)}")
+    if format.title == "BED":
+        roles.pop("score", None)
+        roles |= _bed_columns(table)
+    return format, roles
+
+
+def _bed_columns(table: Table) -> Roles:
+    """BED has a name and perhaps a score; CNVkit puts the sample and the copy number there."""
+    if shape(table)[3:] == "ti" and len(set(table.top(3))) <= len(table.rows) / 2:
+        if max(map(len, table.top(4))) <= 2 and not any(map(_state_of, table.top(3))):
+            return {"sample": 3, "copies": 4}
+    return {}
+
+
+def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path: FilePath) -> pl.DataFrame:
+    """The rows that are segments, each with its `row` in the table."""
+    one_based = format.one_based if options.one_based is None else options.one_based
+    if options.one_based is None and format.title == "SEG" and _counts_from_zero(table, roles):
+        one_based = False
+    coordinates = Coordinates(table, roles, one_based)
+    others = ("sample", "state", "n_probes", "value", "copies")
+    frame = coordinates.read(
+        {role: (roles[role], _KINDS.get(role, "number")) for role in others if role in roles}
+    )
+    if "n_probes" in roles:
+        hollow = (pl.col("n_probes") == 0) & (pl.col("end") < pl.col("start"))
+        if count := frame.select(hollow.sum()).item():
+            warnings.warn(f"{path}: left out {count} without probes that end before they start", stacklevel=3)
+            frame = frame.with_columns(pl.when(~hollow.fill_null(False)).then("chrom"))
+    coordinates.refuse_reversed(frame)
+    if "sample" in roles:
+        frame = frame.with_columns(sample_names(table, roles["sample"], frame))
+    else:
+        stated = format.sample and re.search(format.sample, table.preamble)
+        name = stated[1] if stated else re.sub(format.sample_suffix or "$", "", stem(path))
+        frame = frame.with_columns(sample=pl.lit(name))
+    return frame.with_row_index("row").drop_nulls("chrom")
+
+
+def _counts_from_zero(table: Table, roles: Roles) -> bool:
+    """cBioPortal's SEG has the same header as IGV's; a start of 0 gives it away."""
+    return "start" in roles and (table.read({"start": (roles["start"], "position")})["start"] == 0).any()
+
+
+def _scale(frame: pl.DataFrame, path: FilePath) -> str:
+    if scales.named_in(stem(path)) == ["log10"]:
+        warnings.warn(
+            f"{path}: read as log10 ratios because of its name; `scale` overrides this", stacklevel=3
+        )
+        return "log10"
+    look, median = scales.look_of(frame["value"])
+    # A list of gains alone has no negative value either, so only the neutral level of copy numbers tells.
+    if look == "counts" or (look in ("copies", "levels") and "state" not in frame.columns):
+        raise InputError(f"the segments' values {scales.objection(look, median)}")
+    return "log2"
+
+
+def _state_of(word: str) -> str | None:
+    word = word.strip().rpartition(":")[2].lower()
+    return next((state for state, words in _STATES.items() if re.fullmatch(words, word)), None)
+
+
+def _state(frame: pl.DataFrame, table: Table, roles: Roles, threshold: float) -> pl.Expr | None:
+    if "state" in roles:
+        words = [
+            word
+            for word in cells.distinct(frame["state"])
+            if word.strip() in "-" or not cells.is_missing(word)
+        ]
+        states = {word: _state_of(word) for word in words}
+        unknown = [word for word, state in states.items() if not state]
+        # Numbers from 0 upwards are copy numbers or a model's states, and a BED name is free text.
+        unsigned = all(word.strip().isdigit() for word in words) and any(
+            word.strip() != "0" for word in words
+        )
+        if (
+            not unknown
+            and not unsigned
+            and (words or frame.is_empty())
+            and (table.has_header or words != ["-"])
+        ):
+            return pl.col("state").replace_strict(states, default=None, return_dtype=pl.String)
+        if table.has_header and len(unknown) < len(words) and not unsigned:
+            row = frame.filter(pl.col("state") == unknown[0])["row"][0]
+            raise table.fault(row, roles["state"], f"{unknown[0]!r} is none of {listed(_STATES)}")
+    if "copies" in roles:
+        return _by_side(pl.col("copies") - 2, 0.5)
+    return _by_side(pl.col("log2"), threshold) if "value" in roles else None
+
+
+def _by_side(change: pl.Expr, threshold: float) -> pl.Expr:
+    return (
+        pl.when((change.abs() < threshold) | (change == 0))
+        .then(pl.lit("neutral"))
+        .when(change < 0)
+        .then(pl.lit("loss"))
+        .when(change > 0)
+        .then(pl.lit("gain"))
+    )
