@@ -1,5 +1,6 @@
 """Reading and writing files."""
 
+from parsicnv.io.exports import export
 from parsicnv.io.features import read_features
 from parsicnv.io.formats import FORMATS
 from parsicnv.io.options import ReadOptions
@@ -12,6 +13,7 @@ __all__ = [
     "FORMATS",
     "ReadOptions",
     "Reading",
+    "export",
     "read_features",
     "read_input",
     "read_probes",

@@ -17,6 +17,8 @@ from parsicnv.io.tsv import from_text
 
 PLACE = ("chrom", "start", "end")
 
+_SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
+_SUMMARY_ROWS = 3
 _NOWHERE = ("unmapped", "unknown", "#value!")
 
 
@@ -50,7 +52,7 @@ class Coordinates:
         if "location" in wanted:
             frame = _split_location(frame)
         chrom = frame["chrom"].str.extract(self.chrom_pattern) if self.chrom_pattern else frame["chrom"]
-        frame = frame.with_columns(self._chromosomes(chrom))
+        frame = _without_summary(frame.with_columns(self._chromosomes(chrom)))
         bounds = [name for name in ("start", "end") if name in frame.columns]
         if number != "position":
             scaled = (pl.col(bounds) * UNITS[self._unit()]).round()
@@ -89,7 +91,7 @@ class Coordinates:
             if re.match(r"track\s.*=", tidy):
                 row = (column == name).arg_true()[0]
                 raise InputError(f"{self.table.where(row)} starts a second track; save each in its own file")
-            clean = re.sub(r"^([0-9]+)[.,]0+$", r"\1", tidy)
+            clean = _whole_number(tidy)
             nowhere = cells.is_missing(clean) or clean.lower() in _NOWHERE or clean.startswith("#")
             known = None if nowhere else spellings.setdefault(chrom_key(clean), clean)
             if (final := known and self.chroms.get(known, known)) != name:
@@ -148,6 +150,26 @@ def sample_names(table: Table, column: int, frame: pl.DataFrame) -> pl.Series:
     if samples.has_nulls() and len(rows := (samples.is_null() & frame["chrom"].is_not_null()).arg_true()):
         raise table.fault(rows[0], column, "the sample has no name")
     return samples
+
+
+def _whole_number(name: str) -> str:
+    """Spreadsheets and data frames turn chromosome 1 into 1.0 or 1.00E+00."""
+    if not re.fullmatch(r"[0-9]{1,3}([.,][0-9]+([eE][+-]?0*[0-2])?|[eE]\+0*[0-2])", name):
+        return name
+    number = float(name.replace(",", "."))
+    return str(int(number)) if number.is_integer() else name
+
+
+def _without_summary(frame: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet's row of totals has numbers where the place would be."""
+    labels = [name for name in ("chrom", "sample", "probe", "gene", "name") if name in frame.columns]
+    last = frame[labels].tail(_SUMMARY_ROWS).rows()
+    marks = [any(cell and _SUMMARY.fullmatch(cell) for cell in row) for row in last]
+    # A sample may be called Mean, but then it has more rows.
+    if not any(marks) or last.count(last[marks.index(True)]) > 1 or all(marks):
+        return frame
+    rows = [frame.height - len(last) + at for at, marked in enumerate(marks) if marked]
+    return frame.with_columns(frame["chrom"].scatter(rows, None))
 
 
 def _split_location(frame: pl.DataFrame) -> pl.DataFrame:

@@ -172,9 +172,12 @@ class ProbeTable:
             if found.count("log") == unmeasured and "counts" not in found:
                 return "copies"
         for column, (look, median) in looks.items():
+            top = self.table.top(column)
+            counted = all(re.fullmatch(r"-?[0-9]+", cell) for cell in top)
+            if look == "log" and counted and self.values[column] and len(top) > 9 and set(top) != {"0"}:
+                look = "codes"
             if look == "log" or (self.format.scale and look != "counts"):
                 continue
-            counted = all(cell.isdigit() for cell in self.table.top(column))
             if look == "copies" or counted or look not in self.format.tolerates:
                 raise InputError(
                     f"the values in column {self.table.label(column)} {scales.objection(look, median)}"

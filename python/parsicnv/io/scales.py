@@ -17,7 +17,7 @@ SCALES = {
 # A ratio of zero is evidence of a deletion, so it is kept, at this level.
 LOG2_OF_ZERO = -10.0
 
-Look = Literal["log", "linear", "copies", "fractions", "levels", "counts"]
+Look = Literal["log", "linear", "copies", "fractions", "levels", "counts", "codes"]
 
 _FACTORS = {"log2": 1.0, "log10": math.log2(10), "ln": math.log2(math.e)}
 _NEUTRAL = {"linear": 1.0, "copies": 2.0}
@@ -26,20 +26,19 @@ _WORDS = {
     "log10": r"log[ _(-]*(base[ _-]*)?10(?![0-9])|base[ -]*10 log",
     "ln": r"natural log|\bln(\b|ratio|_)",
 }
+_NOT_RATIOS = {
+    "fractions": "lie between 0 and 1, like allele frequencies",
+    "codes": "are whole numbers, like flags or calls",
+}
 _GLANCE = 2_000
 
 
 def to_log2(values: pl.Expr, scale: str) -> pl.Expr:
-    """A negative ratio, which also is Control-FREEC's mark for none, becomes null."""
+    """Among ratios, -1 is the usual mark for none; other negative ones are noise around zero."""
     if scale in _FACTORS:
         return values if scale == "log2" else values * _FACTORS[scale]
-    return (
-        pl.when(values > 0)
-        .then((values / _NEUTRAL[scale]).log(2))
-        .when(values == 0)
-        .then(LOG2_OF_ZERO)
-        .name.keep()
-    )
+    logarithm = (values / _NEUTRAL[scale]).log(2)
+    return pl.when(values > 0).then(logarithm).when(values != -1).then(LOG2_OF_ZERO).name.keep()
 
 
 def named_in(text: str) -> list[str]:
@@ -73,9 +72,9 @@ def look_of(values: pl.Series) -> tuple[Look, float]:
 def objection(look: Look, median: float) -> str:
     """Why values of this look are not taken as log-ratios, and what to do."""
     insist = "if they are log2 ratios after all, pass --scale log2"
-    if look == "fractions":
+    if look in _NOT_RATIOS:
         return (
-            "lie between 0 and 1, like allele frequencies; name the log-ratios with --column value=NAME, or"
+            f"{_NOT_RATIOS[look]}; name the log-ratios with --column value=NAME, or"
             f" drop this column with --column ignore=NAME; {insist}"
         )
     if look in _NEUTRAL:

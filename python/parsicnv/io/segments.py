@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from parsicnv.chromosomes import likely_sex_chromosomes
 from parsicnv.errors import InputError
 from parsicnv.frames import SEGMENT_SCHEMA, STATE
 from parsicnv.io import cells, scales
@@ -47,7 +48,6 @@ _FORMATS = (
     Format(
         "bedGraph", ("shape:.iin", "shape:.iii suffix:(bedgraph|bg)"), _BED | {"value": "4"}, one_based=False
     ),
-    Format("BED", ("shape:.iiti",), _BED | {"state": "4", "score": "5"}, one_based=False),
     Format("BED", ("shape:.ii.*",), _BED | {"state": "4"}, one_based=False),
     Format("table", ("header",)),
 )
@@ -70,7 +70,7 @@ def read_segments(
 ) -> pl.DataFrame:
     """`sample`, `chrom`, `start`, `end`, and `state`, `n_probes` and `log2` as far as the file tells them.
 
-    Reads a result folder, SEG, CNVkit's `.cns`, GATK's segments, BED, bedGraph and plain tables. The state is
+    A `copy_number` is kept too. Reads a result folder, SEG, CNVkit's `.cns`, GATK's segments, BED, bedGraph and plain tables. The state is
     the file's own call; without one, a segment is a loss or gain if its log2 ratio is at least `threshold`
     from 0. The other options are those of `ReadOptions`.
     """
@@ -84,12 +84,19 @@ def read_segments(
         format, roles = _layout(table, file, options)
         frame = _read(table, format, roles, options, file)
         if "value" in roles:
-            frame = frame.with_columns(log2=scales.to_log2(pl.col("value"), scale or _scale(frame, file)))
-        if (state := _state(frame, table, roles, threshold)) is not None:
-            frame = frame.with_columns(state=state.cast(STATE))
-        else:
-            frame = frame.drop("state", strict=False)
-        return frame.select(name for name in SEGMENT_SCHEMA if name in frame.columns)
+            scale = scale or _scale(frame, table, roles, file)
+            frame = frame.with_columns(log2=scales.to_log2(pl.col("value"), scale))
+        if "state" in roles and not table.has_header:
+            frame = _split_names(frame)
+        state = _state(frame, table, roles, threshold)
+        frame = (
+            frame.drop("state", strict=False)
+            if state is None
+            else frame.with_columns(state=state.cast(STATE))
+        )
+        if "copies" in roles:
+            frame = frame.with_columns(copy_number=pl.col("copies").round().cast(pl.Int64, strict=False))
+        return frame.select(name for name in (*SEGMENT_SCHEMA, "copy_number") if name in frame.columns)
 
 
 def _layout(table: Table, path: FilePath, options: ReadOptions) -> tuple[Format, Roles]:
@@ -110,18 +117,23 @@ def _layout(table: Table, path: FilePath, options: ReadOptions) -> tuple[Format,
     require_place(table, roles)
     if "end" not in roles and "location" not in roles:
         raise InputError(f"there is no end column; {columns_are(table)}")
-    if format.title == "BED":
-        roles.pop("score", None)
-        roles |= _bed_columns(table)
+    if format.title == "BED" and _is_cnvkit_bed(table):
+        roles |= {"sample": roles.pop("state"), "copies": 4}
     return format, roles
 
 
-def _bed_columns(table: Table) -> Roles:
-    """BED has a name and perhaps a score; CNVkit puts the sample and the copy number there."""
-    if shape(table)[3:] == "ti" and len(set(table.top(3))) <= len(table.rows) / 2:
-        if max(map(len, table.top(4))) <= 2 and not any(map(_state_of, table.top(3))):
-            return {"sample": 3, "copies": 4}
-    return {}
+def _is_cnvkit_bed(table: Table) -> bool:
+    """In place of a name and a score, CNVkit writes the sample and the copy number."""
+    if shape(table)[3:] != "ti" or len(table.rows) < 2:
+        return False
+    names, numbers = set(table.top(3)), set(table.top(4))
+    return len(names) == 1 and not _state_of(*names) and numbers != {"0"} and max(map(len, numbers)) <= 2
+
+
+def _split_names(frame: pl.DataFrame) -> pl.DataFrame:
+    """This program's BED names are `state:sample`."""
+    samples = frame["state"].str.extract("^(?:loss|gain):(.+)")
+    return frame if samples.has_nulls() else frame.with_columns(sample=samples)
 
 
 def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path: FilePath) -> pl.DataFrame:
@@ -150,54 +162,66 @@ def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path
 
 
 def _counts_from_zero(table: Table, roles: Roles) -> bool:
-    """cBioPortal's SEG has the same header as IGV's; a start of 0 gives it away."""
-    return "start" in roles and (table.read({"start": (roles["start"], "position")})["start"] == 0).any()
+    """cBioPortal's SEG has the same header as IGV's; a start of 0, or segments that touch, give it away."""
+    if "start" not in roles:
+        return False
+    starts, ends = table.read({role: (roles[role], "position") for role in ("start", "end")})
+    return (starts == 0).any() or 4 * (starts == ends.shift()).sum() > len(starts)
 
 
-def _scale(frame: pl.DataFrame, path: FilePath) -> str:
+def _scale(frame: pl.DataFrame, table: Table, roles: Roles, path: FilePath) -> str:
+    values = frame["value"]
+    if named := scales.named_in(table.names[roles["value"]]):
+        return named[0]
     if scales.named_in(stem(path)) == ["log10"]:
         warnings.warn(
             f"{path}: read as log10 ratios because of its name; `scale` overrides this", stacklevel=3
         )
         return "log10"
-    look, median = scales.look_of(frame["value"])
-    # A list of gains alone has no negative value either, so only the neutral level of copy numbers tells.
-    if look == "counts" or (look in ("copies", "levels") and "state" not in frame.columns):
+    if (values >= 0).all() and (values % 1 == 0).all() and (values >= 2).any():
+        return "copies"
+    look, median = scales.look_of(values)
+    # A list of gains alone has no negative value either.
+    if look == "counts" or (look not in ("log", "fractions") and "state" not in roles):
         raise InputError(f"the segments' values {scales.objection(look, median)}")
     return "log2"
 
 
 def _state_of(word: str) -> str | None:
-    word = word.strip().rpartition(":")[2].lower()
+    word = word.partition(":")[0].strip().lower()
     return next((state for state, words in _STATES.items() if re.fullmatch(words, word)), None)
 
 
 def _state(frame: pl.DataFrame, table: Table, roles: Roles, threshold: float) -> pl.Expr | None:
-    if "state" in roles:
-        words = [
-            word
-            for word in cells.distinct(frame["state"])
-            if word.strip() in "-" or not cells.is_missing(word)
-        ]
-        states = {word: _state_of(word) for word in words}
-        unknown = [word for word, state in states.items() if not state]
-        # Numbers from 0 upwards are copy numbers or a model's states, and a BED name is free text.
-        unsigned = all(word.strip().isdigit() for word in words) and any(
-            word.strip() != "0" for word in words
-        )
-        if (
-            not unknown
-            and not unsigned
-            and (words or frame.is_empty())
-            and (table.has_header or words != ["-"])
-        ):
-            return pl.col("state").replace_strict(states, default=None, return_dtype=pl.String)
-        if table.has_header and len(unknown) < len(words) and not unsigned:
-            row = frame.filter(pl.col("state") == unknown[0])["row"][0]
-            raise table.fault(row, roles["state"], f"{unknown[0]!r} is none of {listed(_STATES)}")
-    if "copies" in roles:
-        return _by_side(pl.col("copies") - 2, 0.5)
-    return _by_side(pl.col("log2"), threshold) if "value" in roles else None
+    if "state" in roles and (states := _own_calls(frame, table, roles["state"])) is not None:
+        return pl.col("state").replace_strict(states, default=None, return_dtype=pl.String)
+    by_ratio = _by_side(pl.col("log2"), threshold) if "value" in roles else None
+    if "copies" not in roles:
+        return by_ratio
+    by_copies = _by_side(pl.col("copies") - 2, 0.5)
+    # One copy of a sex chromosome may be normal, and the file does not say.
+    sexual = pl.col("chrom").is_in(list(likely_sex_chromosomes(cells.distinct(frame["chrom"]))))
+    return by_copies if by_ratio is None else pl.when(sexual).then(by_ratio).otherwise(by_copies)
+
+
+def _own_calls(frame: pl.DataFrame, table: Table, column: int) -> dict[str, str | None] | None:
+    """The state for each word in the column; None if it holds something else, as a BED name may."""
+    words = cells.distinct(frame["state"])
+    # GATK writes a loss as "-", which elsewhere stands for nothing.
+    is_gatk = table.keys[column] == "call"
+    states = {
+        word: _state_of(word)
+        for word in words
+        if not cells.is_missing(word.strip()) or (is_gatk and word == "-")
+    }
+    unknown = [word for word, state in states.items() if not state]
+    # Without a sign, numbers are copy numbers or a model's states.
+    if all(word.strip().isdigit() for word in states) and not (is_gatk and words == ["0"]) and frame.height:
+        return None
+    if unknown and table.has_header and len(unknown) < len(states):
+        row = frame.filter(pl.col("state") == unknown[0])["row"][0]
+        raise table.fault(row, column, f"{unknown[0]!r} is none of {listed(_STATES)}")
+    return None if unknown else states
 
 
 def _by_side(change: pl.Expr, threshold: float) -> pl.Expr:

@@ -1,0 +1,37 @@
+"""parsicnv export"""
+
+import argparse
+from pathlib import Path
+
+from parsicnv.cli.console import say
+from parsicnv.errors import InputError
+from parsicnv.io.exports import EXPORTERS, export
+from parsicnv.io.segments import read_segments
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, metavar="DIR", help="a result folder, or a file of segments")
+    parser.add_argument("--format", choices=EXPORTERS, help="by default, the output's suffix tells it")
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        metavar="PATH",
+        help="a file; or a folder for a file for each sample, as cns and bedgraph need with several samples",
+    )
+    parser.add_argument(
+        "--sample", action="append", metavar="NAME", help="only this sample; repeat it for more"
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    segments = read_segments(args.source)
+    read = args.source / "segments.tsv" if args.source.is_dir() else args.source
+    if Path(args.output).resolve() == read.resolve():
+        raise InputError(f"{args.output} is the input; write the export somewhere else")
+    files = export(segments, args.output, args.format, samples=args.sample)
+    say(
+        f"wrote {files[0]}"
+        if len(files) == 1
+        else f"wrote {len(files):,} files, one a sample, to {args.output}"
+    )
