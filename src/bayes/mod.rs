@@ -25,6 +25,7 @@ pub use sampler::Sampler;
 
 /// Loss, neutral, one-copy gain and amplification.
 pub const STATES: usize = 4;
+const LOSS: usize = 0;
 const NEUTRAL: usize = 1;
 const GAIN: usize = 2;
 const AMPLIFICATION: usize = 3;
@@ -34,8 +35,9 @@ pub struct Options {
     pub prior: Prior,
     /// Log-ratios are cut back to this range, so that a wild one cannot drag a state along.
     pub limits: [f64; 2],
-    /// A probe below this is never in the amplification state.
-    pub amplification_floor: f64,
+    /// A probe this far above 0 is never lost, and one this far below never gained or amplified.
+    /// Without that, a wide state takes the outliers of both sides.
+    pub barrier: f64,
     /// The longest run of amplified probes that is a focal aberration.
     pub max_focal_probes: usize,
     pub pooled: bool,

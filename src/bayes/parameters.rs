@@ -24,8 +24,10 @@ pub struct Prior {
     /// The centres of the means. That of the gain state is also its upper bound.
     pub means: [f64; STATES],
     pub sds: [f64; STATES],
-    /// The neutral mean lies within this of 0, and the others beyond it.
+    /// The neutral mean lies within this of 0.
     pub epsilon: f64,
+    /// The other means lie at least this far from 0.
+    pub min_change: f64,
     /// The Dirichlet parameter of every transition.
     pub concentration: f64,
     pub precision_shape: f64,
@@ -54,8 +56,8 @@ pub(super) struct Evidence {
 impl Prior {
     /// Of the mean of any state but amplification.
     fn bounds(&self, state: usize) -> (f64, f64) {
-        let edges = [f64::NEG_INFINITY, -self.epsilon, self.epsilon, self.means[GAIN]];
-        (edges[state], edges[state + 1])
+        let Self { epsilon, min_change, means, .. } = *self;
+        [(f64::NEG_INFINITY, -min_change), (-epsilon, epsilon), (min_change, means[GAIN])][state]
     }
 
     /// The log of the normaliser of the amplification mean's prior, given the gain state.

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use rand::Rng;
 
-use super::{AMPLIFICATION, Parameters, STATES};
+use super::{AMPLIFICATION, GAIN, LOSS, Parameters, STATES};
 use crate::random::Stream;
 use crate::simd::{LANES, Lanes, Simd, WithSimd, dispatch};
 
@@ -26,11 +26,11 @@ pub(super) struct Stretch<'a> {
 }
 
 /// Draws the paths of at most [`LANES`] stretches. It takes as long as the longest needs.
-pub(super) fn draw(stretches: &mut [Stretch], amplification_floor: f64) {
+pub(super) fn draw(stretches: &mut [Stretch], barrier: f64) {
     thread_local! {
         static BUFFERS: RefCell<Buffers> = RefCell::default();
     }
-    BUFFERS.with_borrow_mut(|buffers| dispatch(Draw { stretches, amplification_floor, buffers }));
+    BUFFERS.with_borrow_mut(|buffers| dispatch(Draw { stretches, barrier, buffers }));
 }
 
 #[derive(Clone, Copy, Default)]
@@ -48,7 +48,7 @@ struct Buffers {
 
 struct Draw<'a, 'b> {
     stretches: &'a mut [Stretch<'b>],
-    amplification_floor: f64,
+    barrier: f64,
     buffers: &'a mut Buffers,
 }
 
@@ -133,7 +133,7 @@ impl<'b> Draw<'_, 'b> {
         let heights = per_state!(state => precisions[state].ln() * 0.5);
         let curvatures = per_state!(state => precisions[state] * -0.5);
         let mut predicted = per_state!(state => self.lanes(simd, |stretch| stretch.entry[state]));
-        let floor = Lanes::splat(simd, self.amplification_floor);
+        let (ceiling, floor) = (Lanes::splat(simd, self.barrier), Lanes::splat(simd, -self.barrier));
         let (least, never) = (floor.like(LEAST_LOG_EMISSION), floor.like(f64::NEG_INFINITY));
 
         let Buffers { values, weights, messages, .. } = self.buffers;
@@ -144,6 +144,8 @@ impl<'b> Draw<'_, 'b> {
                 let weighted = if WEIGHTED { distance * Lanes::new(simd, weight.0) } else { distance };
                 (distance * weighted).mul_add(curvatures[state], heights[state])
             });
+            logs[LOSS] = value.if_greater(ceiling, never, logs[LOSS]);
+            logs[GAIN] = floor.if_greater(value, never, logs[GAIN]);
             logs[AMPLIFICATION] = floor.if_greater(value, never, logs[AMPLIFICATION]);
             let top = logs[0].max(logs[1]).max(logs[2].max(logs[3]));
             *emissions = per_state!(state => Row((logs[state] - top).max(least).exp().values));

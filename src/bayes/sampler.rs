@@ -112,7 +112,7 @@ impl<'a> Sampler<'a> {
         if self.sequences.len() > 1 {
             stretches.sort_by_key(|stretch| Reverse(stretch.values.len()));
         }
-        self.for_each(&mut stretches, LANES, |batch| path::draw(batch, self.options.amplification_floor));
+        self.for_each(&mut stretches, LANES, |batch| path::draw(batch, self.options.barrier));
         self.chains = chains;
         self.sweeps += 1;
     }

@@ -25,7 +25,7 @@ fn standard(random: &mut Stream, from: f64, to: f64) -> f64 {
         }
     }
     // Rejection from the best exponential (Robert 1995), itself truncated.
-    let rate = f64::midpoint(from, from.hypot(2.0));
+    let rate = f64::midpoint(from, (from * from + 4.0).sqrt());
     let mass = (-rate * (to - from)).exp_m1();
     loop {
         let z = from - (mass * random.random::<f64>()).ln_1p() / rate;

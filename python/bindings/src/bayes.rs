@@ -7,19 +7,20 @@ use pyo3::prelude::*;
 use crate::runner::Runner;
 use crate::sample::Sample;
 
-/// Reads a `BayesianHMM` whose sizes have been settled.
+/// Reads a `BayesianHMM` with all its defaults settled.
 #[derive(FromPyObject)]
 struct Method {
     prior_means: [f64; STATES],
     prior_sds: [f64; STATES],
     epsilon: f64,
+    min_change: f64,
     concentration: f64,
     precision_shape: f64,
     precision_rate: f64,
     min_precision: f64,
     min_log2: f64,
     max_log2: f64,
-    amplification_floor: f64,
+    barrier: f64,
     max_focal_probes: usize,
     pooled: bool,
     chains: usize,
@@ -38,13 +39,14 @@ impl From<Method> for Options {
                 means: method.prior_means,
                 sds: method.prior_sds,
                 epsilon: method.epsilon,
+                min_change: method.min_change,
                 concentration: method.concentration,
                 precision_shape: method.precision_shape,
                 precision_rate: method.precision_rate,
                 min_precision: method.min_precision,
             },
             limits: [method.min_log2, method.max_log2],
-            amplification_floor: method.amplification_floor,
+            barrier: method.barrier,
             max_focal_probes: method.max_focal_probes,
             pooled: method.pooled,
             chains: method.chains,
@@ -97,12 +99,14 @@ fn sample_posterior<'py>(
 
     let kept = options.chains * options.draws;
     let probabilities = || parts.iter().flat_map(|part| &part.probabilities);
-    let draws = |parameter: usize| parts.iter().flat_map(move |part| &part.draws[parameter * kept..][..kept]);
+    let draws = |parameter: usize| {
+        parts.iter().map(|part| &part.draws[parameter * kept..][..kept]).collect::<Vec<_>>().concat()
+    };
     let diagnoses = || parts.iter().flat_map(|part| &part.diagnoses);
     let events = || parts.iter().flat_map(|part| &part.events);
     Ok(Arrays {
         probabilities: (0..STATES).map(|state| array(py, probabilities().map(|all| all[state]))).collect(),
-        draws: (0..PARAMETERS).map(|parameter| array(py, draws(parameter).copied())).collect(),
+        draws: (0..PARAMETERS).map(|parameter| draws(parameter).into_pyarray(py)).collect(),
         rhat: array(py, diagnoses().map(|diagnosis| diagnosis.rhat)),
         ess: array(py, diagnoses().map(|diagnosis| diagnosis.ess)),
         sweeps: array(py, parts.iter().map(|part| part.sweeps as i64)),

@@ -39,9 +39,9 @@ Arrays = dict[str, Any]
 
 @dataclass(frozen=True, kw_only=True)
 class BayesianHMM(Method):
-    """Loss, neutral, one-copy gain and amplification, with their parameters sampled by Markov chain Monte Carlo.
+    """Loss, neutral, one-copy gain and amplification, sampled by Markov chain Monte Carlo.
 
-    `result.tables` gets `events`, `draws` and `diagnostics`, and `result.samples` says whether it `converged`.
+    `result.tables` gets `events`, `draws` and `diagnostics`, and `result.samples` gets `converged`.
     """
 
     name: ClassVar[str] = "bayes"
@@ -61,14 +61,19 @@ class BayesianHMM(Method):
     max_focal_probes: int = option(20, "the longest run of amplified probes that is focal", low=1, high=10**9)
     min_log2: float = option(-2.0, "lower log-ratios count as this", low=-1000, high=0)
     max_log2: float = option(8.0, "higher log-ratios count as this", low=0, high=1000)
-    amplification_floor: float = option(0.0, "a probe below this log-ratio is never amplified")
-    epsilon: float = option(
-        0.1, "the neutral mean lies within this of 0, the others beyond", low=1e-6, high=100
+    barrier: float | None = option(
+        None, "no loss is above it, no gain below its negative; by the noise", kind=float, low=0
+    )
+    epsilon: float = option(0.1, "the neutral mean lies within this of 0", low=1e-6, high=100)
+    min_change: float | None = option(
+        None, "the other means lie at least this far from 0; by the noise", kind=float, low=1e-6, high=100
     )
     concentration: float = option(1.0, "the Dirichlet prior of every transition", low=0.01, high=1e9)
     precision_shape: float = option(1.0, "the shape of the precisions' Gamma prior", low=0.01, high=1e9)
     precision_rate: float = option(1.0, "the rate of the precisions' Gamma prior", low=1e-6, high=1e6)
-    min_precision: float = option(6.0, "the least precision of the first three states", low=1e-6, high=1e6)
+    min_precision: float | None = option(
+        None, "the least precision of all but amplification; 6, or by the noise", kind=float, low=1e-6, high=1e6
+    )
     prior_means: tuple[float, float, float, float] = (-1.0, 0.0, 0.58, 1.0)
     """The centres of the means' priors. The third is also the upper bound of the gain mean."""
     prior_sds: tuple[float, float, float, float] = (1.0, 1.0, 1.0, 2.0)
@@ -82,8 +87,11 @@ class BayesianHMM(Method):
             for value in values:
                 check_number(f"each of {name}", value, low, 100)
             object.__setattr__(self, name, tuple(map(float, values)))
-        if self.epsilon >= self.prior_means[GAIN]:
-            raise InputError(f"epsilon must be below the gain's prior mean, {self.prior_means[GAIN]}")
+        if not self.epsilon <= (self.min_change or self.epsilon) < self.prior_means[GAIN]:
+            raise InputError(
+                f"min_change must be at least epsilon, and both below the third of prior_means; got "
+                f"epsilon={self.epsilon}, min_change={self.min_change}, prior_means={self.prior_means}"
+            )
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
         observed = sample.observed
@@ -93,7 +101,7 @@ class BayesianHMM(Method):
             observed,
             [*firsts.tolist(), len(observed.chroms)],
             observed.autosomal[firsts].tolist(),
-            self._sized(len(observed), len(groups)),
+            self._settled(len(observed), len(groups), sample.noise),
             runner,
         )
         loss, neutral, gain, amplification = found["probabilities"]
@@ -122,16 +130,24 @@ class BayesianHMM(Method):
             },
         ).spread(sample)
 
-    def _sized(self, probes: int, groups: int) -> Self:
+    def _settled(self, probes: int, groups: int, noise: float) -> Self:
         """With the options filled in whose defaults depend on the profile."""
         draws = self.draws or min(max(_DEFAULT_DRAW_ROWS // (groups * self.chains), 100), 500)
         if groups * self.chains * draws > MAX_DRAW_ROWS:
             raise InputError(
-                f"{draws:,} draws of {self.chains} chains on {groups:,} chromosomes are more than the limit of "
-                f"{MAX_DRAW_ROWS:,}; pool the chromosomes, or keep fewer draws"
+                f"{draws:,} draws of {self.chains} chains on {groups:,} chromosomes are more than "
+                f"the limit of {MAX_DRAW_ROWS:,}; pool the chromosomes, or keep fewer draws"
             )
         sweeps = min(max(_DEFAULT_PROBE_SWEEPS // probes, 2_000), 64_000)
-        return replace(self, draws=draws, max_sweeps=self.max_sweeps or max(sweeps, self.burn_in + draws))
+        # States nearer or narrower than the noise would describe the noise itself.
+        return replace(
+            self,
+            draws=draws,
+            max_sweeps=self.max_sweeps or max(sweeps, self.burn_in + draws),
+            barrier=min(3 * noise, -0.75 * self.min_log2) if self.barrier is None else self.barrier,
+            min_change=self.min_change or max(self.epsilon, min(1.5 * noise, 0.8 * self.prior_means[GAIN])),
+            min_precision=self.min_precision or min(max((1.25 * noise) ** -2, 1e-6), 6),
+        )
 
 
 def _named(codes: Codes, names: tuple[str, ...]) -> pl.Series:

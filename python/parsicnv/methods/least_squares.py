@@ -26,7 +26,7 @@ class LeastSquares(Method):
         None, "the cost of a breakpoint; by default from the noise", kind=float, low=1e-12, high=1e30
     )
     penalty_scale: float = option(
-        3.0, "the default penalty, in units of the noise variance times log(probes)", low=1e-3, high=1e9
+        6.0, "the default penalty, in units of the noise variance times log(probes)", low=1e-3, high=1e9
     )
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
