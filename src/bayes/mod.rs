@@ -125,7 +125,8 @@ fn converge(
     let probes = sampler.probes();
     let mut tally = Tally::new(profile, group, options.max_focal_probes);
     let kept = options.chains * options.draws;
-    let (mut draws, mut diagnoses, mut converged) = (vec![0.0; PARAMETERS * kept], Vec::new(), false);
+    let (mut draws, mut diagnoses, mut converged) =
+        (vec![0.0; PARAMETERS * kept], Vec::<Diagnosis>::new(), false);
     let run = |sampler: &mut Sampler, sweeps: usize| {
         (0..sweeps).try_for_each(|_| {
             sampler.sweep();
@@ -144,7 +145,8 @@ fn converge(
                 }
             }
         }
-        diagnoses = draws.par_chunks(kept).map(|draws| diagnoser.diagnose(draws)).collect();
+        let diagnose = |draws| monitor.check().map(|()| diagnoser.diagnose(draws));
+        diagnoses = draws.par_chunks(kept).map(diagnose).collect::<Result<_>>()?;
         converged = diagnoses.iter().all(|one| one.rhat <= options.max_rhat && one.ess >= options.min_ess);
         if converged {
             break;

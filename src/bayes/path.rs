@@ -2,6 +2,8 @@
 
 use std::array::from_fn;
 use std::cell::RefCell;
+use std::f64::consts::{LN_2, LOG2_E};
+use std::hint::black_box;
 
 use rand::Rng;
 
@@ -9,8 +11,8 @@ use super::{AMPLIFICATION, GAIN, LOSS, Parameters, STATES};
 use crate::random::Stream;
 use crate::simd::{LANES, Lanes, Simd, WithSimd, dispatch};
 
-/// Emissions are at least the exponential of this times the largest, so that no message underflows.
-const LEAST_LOG_EMISSION: f64 = -300.0;
+/// Emissions are at least two to the power of this times the largest, so that no message underflows.
+const LEAST_LOG_EMISSION: f64 = -400.0;
 
 /// Consecutive probes of one chain whose states are to be drawn.
 pub(super) struct Stretch<'a> {
@@ -96,7 +98,8 @@ impl<'b> Draw<'_, 'b> {
 
     #[inline(always)]
     fn lanes<S: Simd>(&self, simd: S, value: impl Fn(&Stretch) -> f64) -> Lanes<S> {
-        Lanes::new(simd, from_fn(|lane| value(self.stretch(lane))))
+        // A compiler that sees the single numbers carries them through loops one by one.
+        Lanes::new(simd, black_box(Row(from_fn(|lane| value(self.stretch(lane))))).0)
     }
 
     /// Lays the stretches side by side. Past its end a lane holds earlier values, which are harmless.
@@ -130,14 +133,14 @@ impl<'b> Draw<'_, 'b> {
         let means = per_state!(state => self.lanes(simd, |stretch| stretch.parameters.means[state]));
         let precisions =
             per_state!(state => self.lanes(simd, |stretch| stretch.parameters.precisions[state]));
-        let heights = per_state!(state => precisions[state].ln() * 0.5);
-        let curvatures = per_state!(state => precisions[state] * -0.5);
+        let heights = per_state!(state => precisions[state].ln() * (0.5 * LOG2_E));
+        let curvatures = per_state!(state => precisions[state] * (-0.5 * LOG2_E));
         let mut predicted = per_state!(state => self.lanes(simd, |stretch| stretch.entry[state]));
         let (ceiling, floor) = (Lanes::splat(simd, self.barrier), Lanes::splat(simd, -self.barrier));
         let (least, never) = (floor.like(LEAST_LOG_EMISSION), floor.like(f64::NEG_INFINITY));
 
         let Buffers { values, weights, messages, .. } = self.buffers;
-        for ((value, weight), emissions) in values[..steps].iter().zip(&*weights).zip(&mut *messages) {
+        for ((value, weight), message) in values[..steps].iter().zip(&*weights).zip(&mut *messages) {
             let value = Lanes::new(simd, value.0);
             let mut logs = per_state!(state => {
                 let distance = value - means[state];
@@ -148,10 +151,7 @@ impl<'b> Draw<'_, 'b> {
             logs[GAIN] = floor.if_greater(value, never, logs[GAIN]);
             logs[AMPLIFICATION] = floor.if_greater(value, never, logs[AMPLIFICATION]);
             let top = logs[0].max(logs[1]).max(logs[2].max(logs[3]));
-            *emissions = per_state!(state => Row((logs[state] - top).max(least).exp().values));
-        }
-        for message in &mut messages[..steps] {
-            let joint = per_state!(state => predicted[state] * Lanes::new(simd, message[state].0));
+            let joint = per_state!(state => predicted[state] * exp2((logs[state] - top).max(least)));
             *message = per_state!(state => Row(joint[state].values));
             let scale = ((joint[0] + joint[1]) + (joint[2] + joint[3])).inverse_power_of_two();
             predicted = per_state!(to => {
@@ -167,7 +167,7 @@ impl<'b> Draw<'_, 'b> {
         let exit = per_state!(state => self.lanes(simd, |stretch| stretch.exit[state]));
         let lengths = self.lanes(simd, |stretch| stretch.values.len() as f64);
         let shortest = self.stretches.iter().map(|stretch| stretch.values.len()).min().unwrap_or(0);
-        // With these added the state stands in a number's lowest byte.
+        // Numbers with a state in their lowest byte.
         let codes = per_state!(state => lengths.like(f64::from_bits(1f64.to_bits() + state as u64)));
 
         let mut onward = exit;
@@ -190,6 +190,30 @@ impl<'b> Draw<'_, 'b> {
             }
         }
     }
+}
+
+/// Two to the power of `exponent`, to eight digits: far finer than sampling can show, and half the work of `exp`.
+#[inline(always)]
+fn exp2<S: Simd>(exponent: Lanes<S>) -> Lanes<S> {
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    const TAYLOR: [f64; 8] = {
+        let (mut terms, mut n) = ([1.0; 8], 1);
+        while n < terms.len() {
+            terms[n] = terms[n - 1] * LN_2 / n as f64;
+            n += 1;
+        }
+        terms
+    };
+    let mut rounded = exponent + (ROUNDER + 1023.0);
+    let rest = exponent - (rounded - (ROUNDER + 1023.0));
+    let mut power = rest.like(TAYLOR[7]);
+    for &term in TAYLOR[..7].iter().rev() {
+        power = power.mul_add(rest, rest.like(term));
+    }
+    for value in &mut rounded.values {
+        *value = f64::from_bits(value.to_bits() << 52);
+    }
+    power * rounded
 }
 
 /// The choice of the first state whose running sum exceeds `point`.

@@ -183,21 +183,26 @@ impl<'a> Sampler<'a> {
     }
 }
 
-/// Appends the runs of `path[start..]`.
+/// Appends the runs of `path[start..]`. A mask of the changes among 64 probes saves a branch for each.
 fn find_runs(path: &[u8], mut start: usize, runs: &mut Vec<Run>) {
-    const WORD: usize = size_of::<u128>();
-    while let Some(&state) = path.get(start) {
-        let mut stop = start + 1;
-        while let Some(&states) = path[stop..].first_chunk::<WORD>() {
-            let differences = u128::from_le_bytes(states) ^ u128::from_le_bytes([state; WORD]);
-            if differences != 0 {
-                stop += differences.trailing_zeros() as usize / 8;
-                break;
-            }
-            stop += WORD;
-        }
-        stop += path[stop..].iter().take_while(|&&other| other == state).count();
-        runs.push(Run { start, stop, state: state.into() });
+    let mut next = start + 1;
+    let mut close = |stop: usize| {
+        runs.push(Run { start, stop, state: path[start].into() });
         start = stop;
+    };
+    while let Some(block) = path[next - 1..].first_chunk::<65>() {
+        let word = |at: usize| u64::from_le_bytes(from_fn(|byte| block[at + byte]));
+        let mut changes = (0..64).step_by(8).fold(0, |mask, at| {
+            let differences = word(at) ^ word(at + 1);
+            let bytes = (differences | differences >> 1) & 0x0101_0101_0101_0101;
+            // The product gathers the lowest bit of every byte in the highest byte.
+            mask | (bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) << at
+        });
+        while changes != 0 {
+            close(next + changes.trailing_zeros() as usize);
+            changes &= changes - 1;
+        }
+        next += 64;
     }
+    (next..=path.len()).filter(|&stop| path.get(stop) != Some(&path[stop - 1])).for_each(close);
 }

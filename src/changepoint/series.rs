@@ -1,5 +1,6 @@
 //! Weighted values, their levels and their running sums.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use crate::Profile;
@@ -35,15 +36,30 @@ impl<'a> Series<'a> {
     /// Exact for a constant series, whose residuals are thus 0.
     pub fn level(self) -> Level {
         let first = self.values[0];
-        let (weight, sum) = self.iter().fold((0.0, 0.0), |(total, sum), (value, weight)| {
-            (total + weight, sum + weight * (value - first))
-        });
-        Level { mean: first + sum / weight, weight }
+        let weight = if self.weights.is_some() { self.total(|_| 1.0) } else { self.values.len() as f64 };
+        Level { mean: first + self.total(|value| value - first) / weight, weight }
     }
 
     /// The weighted sum of squares around `mean`.
     pub fn squares(self, mean: f64) -> f64 {
-        self.iter().map(|(value, weight)| weight * (value - mean).powi(2)).sum()
+        self.total(|value| (value - mean).powi(2))
+    }
+
+    /// The weighted sum of `term`, in several sums at once, which the compiler can vectorise.
+    fn total(self, term: impl Fn(f64) -> f64) -> f64 {
+        if self.weights.is_some() {
+            return self.iter().map(|(value, weight)| weight * term(value)).sum();
+        }
+        let (chunks, rest) = self.values.as_chunks::<8>();
+        let sums = chunks.iter().fold([0.0; 8], |sums, chunk| from_fn(|at| sums[at] + term(chunk[at])));
+        rest.iter().map(|&value| term(value)).chain(sums).sum()
+    }
+
+    /// The least and the greatest weight of so many neighbours, given the running sums of the weights.
+    pub fn weight_range(self, running: &[f64], width: usize) -> (f64, f64) {
+        let spans = running[width..].iter().zip(running).map(|(last, first)| last - first);
+        let distinct = spans.take(if self.weights.is_some() { usize::MAX } else { 1 });
+        distinct.fold((f64::INFINITY, 0.0), |(least, most), span| (span.min(least), span.max(most)))
     }
 }
 

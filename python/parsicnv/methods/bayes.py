@@ -50,7 +50,7 @@ class BayesianHMM(Method):
     chains: int = option(4, "the number of Markov chains", low=1, high=64)
     burn_in: int = option(250, "the sweeps discarded at the start of a chain", low=0, high=10**9)
     draws: int | None = option(
-        None, "the sweeps kept of each chain; 500, or fewer for many contigs", kind=int, low=4, high=100_000
+        None, "the sweeps kept of each chain; 500, or fewer for many contigs", kind=int, low=4, high=10_000
     )
     max_sweeps: int | None = option(
         None, "the sweeps after which a chain gives up; by the profile's size", kind=int, low=4, high=10**9

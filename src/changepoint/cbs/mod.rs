@@ -17,7 +17,7 @@ use crate::random::{Stream, stream};
 use crate::{Monitor, Profile, Result};
 pub use arc::{Arc, best_arc};
 pub use outliers::{Smoothing, smooth, trimmed_sd};
-pub use permutation::{ArcNull, CutNull, Null};
+pub use permutation::{ArcNull, CutNull, Null, Scratch};
 pub use undo::Undo;
 
 /// A change of at least this t statistic over so many probes needs no permutations. Among them an outlier,

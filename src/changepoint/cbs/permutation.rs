@@ -2,7 +2,7 @@
 //!
 //! The residuals are shuffled once and laid on a circle. A round draws one random order of the places on it,
 //! and lane `l` reads the value `l` places further on. Each lane thus sees a uniformly random permutation,
-//! at an eighth of the cost of a shuffle. With weights, the standardised residuals move and the weights stay.
+//! at a small part of the cost of a shuffle. With weights, the standardised residuals move and the weights stay.
 
 use std::ops::RangeInclusive;
 
@@ -19,18 +19,82 @@ const ROUNDING: f64 = 1.0 - 1e-9;
 /// The running sums of so many probes are held at a time.
 const CHUNK: usize = 512;
 
-/// The longest arc of a band has at most this many times the probes of its shortest.
-const BAND_RATIO: usize = 13;
+/// So many probes share one look at the alarm.
+const GROUP: usize = 4;
 
-pub trait Null: Sync {
-    /// How many a round moves.
+/// A band holds this many widths, or goes up to twice its shortest.
+const BAND_WIDTHS: usize = 25;
+
+/// The most vectors of permutations that one order gives.
+pub const MAX_VIEWS: usize = 4;
+
+pub trait Null: Sync + Sized {
+    /// How many probes a permutation moves.
     fn probes(&self) -> usize;
 
-    /// Whether each of eight permutations reaches the observed statistic. `order` is only working space.
-    fn round(&self, random: &mut Stream, order: &mut Vec<u32>) -> [bool; LANES];
+    fn circle(&self) -> &Circle;
+
+    /// Whether each lane reaches the observed statistic when `order` picks from `view`.
+    fn reaches<S: Simd>(
+        &self,
+        simd: S,
+        view: View,
+        order: &mut Vec<u32>,
+        sums: &mut Vec<Sums>,
+    ) -> [bool; LANES];
+
+    /// Fills `scratch.outcomes` with those of `views` times eight permutations.
+    fn round(&self, views: usize, random: &mut Stream, scratch: &mut Scratch) {
+        self.circle().draw_order(self.probes(), random, &mut scratch.order);
+        dispatch(Round { null: self, views, scratch });
+    }
 }
 
-struct Circle {
+struct Round<'a, T> {
+    null: &'a T,
+    views: usize,
+    scratch: &'a mut Scratch,
+}
+
+impl<T: Null> WithSimd for Round<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Scratch { order, sums, outcomes } = self.scratch;
+        outcomes.clear();
+        for view in 0..self.views {
+            let view = View(&self.null.circle().residuals[view * LANES..]);
+            outcomes.extend(self.null.reaches(simd, view, order, sums));
+        }
+    }
+}
+
+/// The circle, turned by some places.
+#[derive(Clone, Copy)]
+pub struct View<'a>(&'a [f64]);
+
+impl View<'_> {
+    #[inline(always)]
+    fn at<S: Simd>(self, simd: S, place: u32) -> Lanes<S> {
+        let place = place as usize;
+        Lanes::new(simd, self.0[place..place + LANES].try_into().expect("the range has as many"))
+    }
+}
+
+/// Working space that rounds can share.
+#[derive(Clone, Default)]
+pub struct Scratch {
+    order: Vec<u32>,
+    sums: Vec<Sums>,
+    pub outcomes: Vec<bool>,
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Sums([f64; LANES]);
+
+pub struct Circle {
     /// The shuffled residuals, and then the first ones again.
     residuals: Vec<f64>,
     /// The roots of the weights, in the probes' order.
@@ -41,16 +105,16 @@ struct Circle {
 impl Circle {
     fn new(series: Series, random: &mut Stream) -> Self {
         let level = series.level();
-        let mut residuals = Vec::with_capacity(series.values.len() + LANES);
+        let mut residuals = Vec::with_capacity(series.values.len() + MAX_VIEWS * LANES);
         residuals.extend(series.iter().map(|(value, weight)| (value - level.mean) * weight.sqrt()));
         residuals.shuffle(random);
-        (0..LANES).for_each(|place| residuals.push(residuals[place]));
+        (0..MAX_VIEWS * LANES).for_each(|place| residuals.push(residuals[place]));
         let roots = series.weights.map(|_| series.iter().map(|(_, weight)| weight.sqrt()).collect());
         Self { residuals, roots, weight: level.weight }
     }
 
     fn len(&self) -> usize {
-        self.residuals.len() - LANES
+        self.residuals.len() - MAX_VIEWS * LANES
     }
 
     #[inline(always)]
@@ -58,25 +122,20 @@ impl Circle {
         self.roots.as_ref().map_or(1.0, |roots| roots[probe])
     }
 
+    /// The weighted sum of the values that `order` puts on the first probes.
     #[inline(always)]
-    fn at<S: Simd>(&self, simd: S, place: u32) -> Lanes<S> {
-        Lanes::new(simd, *self.residuals[place as usize..].first_chunk().expect("the circle is padded"))
-    }
-
-    /// The weighted sum of the values that `order` puts on the probes from `first` on.
-    #[inline(always)]
-    fn sum<S: Simd>(&self, simd: S, first: usize, order: &[u32]) -> Lanes<S> {
+    fn sum<S: Simd>(&self, simd: S, view: View, order: &[u32]) -> Lanes<S> {
         let mut sum = Lanes::splat(simd, 0.0);
-        for (probe, &place) in (first..).zip(order) {
-            sum = self.at(simd, place).mul_add(sum.like(self.root(probe)), sum);
+        for (probe, &place) in order.iter().enumerate() {
+            sum = view.at(simd, place).mul_add(sum.like(self.root(probe)), sum);
         }
         sum
     }
 
     /// Only with weights does a permutation move the mean.
     #[inline(always)]
-    fn mean<S: Simd>(&self, simd: S, order: &[u32]) -> Lanes<S> {
-        if self.roots.is_some() { self.sum(simd, 0, order) / self.weight } else { Lanes::splat(simd, 0.0) }
+    fn mean<S: Simd>(&self, simd: S, view: View, order: &[u32]) -> Lanes<S> {
+        if self.roots.is_some() { self.sum(simd, view, order) / self.weight } else { Lanes::splat(simd, 0.0) }
     }
 
     /// Puts all places into `order`, the first `count` of them at random.
@@ -117,21 +176,20 @@ impl Null for CutNull {
         if self.circle.roots.is_some() { self.circle.len() } else { self.width }
     }
 
-    fn round(&self, random: &mut Stream, order: &mut Vec<u32>) -> [bool; LANES] {
-        self.circle.draw_order(self.probes(), random, order);
-        dispatch(Round(self, order))
+    fn circle(&self) -> &Circle {
+        &self.circle
     }
-}
-
-struct Round<'a, T>(&'a T, &'a [u32]);
-
-impl WithSimd for Round<'_, CutNull> {
-    type Output = [bool; LANES];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self(CutNull { circle, width, weight, observed }, order) = self;
-        let sums = circle.sum(simd, 0, &order[..*width]) - circle.mean(simd, order) * *weight;
+    fn reaches<S: Simd>(
+        &self,
+        simd: S,
+        view: View,
+        order: &mut Vec<u32>,
+        _: &mut Vec<Sums>,
+    ) -> [bool; LANES] {
+        let Self { circle, width, weight, observed } = self;
+        let sums = circle.sum(simd, view, &order[..*width]) - circle.mean(simd, view, order) * *weight;
         sums.values.map(|sum| sum.abs() >= *observed)
     }
 }
@@ -157,19 +215,19 @@ struct Band {
 impl ArcNull {
     /// `between` is the observed arc's sum of squares. The widths end at half the probes at most.
     pub fn new(series: Series, between: f64, widths: RangeInclusive<usize>, random: &mut Stream) -> Self {
-        let (circle, (mut shortest, longest)) = (Circle::new(series, random), widths.into_inner());
+        let (mut circle, (mut shortest, longest)) = (Circle::new(series, random), widths.into_inner());
+        circle.roots.iter_mut().for_each(|roots| roots.extend_from_within(..longest));
         let mut weights = vec![0.0; circle.len() + longest + 1];
         for (index, probe) in (0..circle.len()).chain(0..longest).enumerate() {
             weights[index + 1] = weights[index] + series.weight(probe);
         }
         let score = ROUNDING * between / circle.weight;
         let needed = |weight: f64| (score * weight * (circle.weight - weight)).max(0.0).sqrt();
-        let spans = |width: usize| weights[width..].iter().zip(&weights).map(|(last, first)| last - first);
         let mut bands = Vec::new();
         while shortest <= longest {
-            let widest = longest.min(BAND_RATIO * shortest);
-            let lightest = spans(shortest).fold(f64::INFINITY, f64::min) * ROUNDING;
-            let heaviest = spans(widest).fold(0.0, f64::max);
+            let widest = longest.min(shortest + shortest.max(BAND_WIDTHS));
+            let lightest = series.weight_range(&weights, shortest).0 * ROUNDING;
+            let heaviest = series.weight_range(&weights, widest).1;
             let slope = (needed(heaviest) - needed(lightest)) / (heaviest - lightest);
             let intercept = ROUNDING * needed(lightest) - slope * lightest;
             bands.push(Band { widths: shortest..=widest, slope, intercept });
@@ -180,28 +238,42 @@ impl ArcNull {
 
     /// Raises `reached` to 1 in the lanes where an arc of the band reaches the statistic.
     #[inline(always)]
-    fn scan<S: Simd>(&self, band: &Band, sums: &[Lanes<S>], weights: &[f64], reached: &mut Lanes<S>) {
+    fn scan<S: Simd>(
+        &self,
+        band: &Band,
+        sums: &[Sums],
+        weights: &[f64],
+        simd: S,
+        mut reached: Lanes<S>,
+    ) -> Lanes<S> {
         let (zero, one) = (reached.like(0.0), reached.like(1.0));
         let mut alarm = reached.if_greater(zero, zero.like(f64::MAX), zero.like(band.intercept));
         let (mut lowest, mut highest) = (zero.like(f64::MAX), zero.like(f64::MIN));
-        for (stop, (&sum, &weight)) in sums.iter().zip(weights).enumerate() {
-            let drift = zero.like(band.slope * weight);
-            let (falling, rising) = (sum - drift, sum + drift);
-            let excess = (falling - lowest).max(highest - rising);
-            (lowest, highest) = (lowest.min(falling), highest.max(rising));
+        for (group, (own_sums, own_weights)) in sums.chunks(GROUP).zip(weights.chunks(GROUP)).enumerate() {
+            let mut excess = zero.like(f64::MIN);
+            for (sum, weight) in own_sums.iter().zip(own_weights) {
+                let (sum, drift) = (Lanes::new(simd, sum.0), zero.like(band.slope * weight));
+                let (falling, rising) = (sum - drift, sum + drift);
+                excess = excess.max((falling - lowest).max(highest - rising));
+                (lowest, highest) = (lowest.min(falling), highest.max(rising));
+            }
             if !any_greater(excess, alarm) {
                 continue;
             }
             let mut most = zero - 1.0;
-            for start in
-                stop.saturating_sub(*band.widths.end())..(stop + 1).saturating_sub(*band.widths.start())
-            {
-                let (arc, own) = (sum - sums[start], weight - weights[start]);
-                most = most.max(arc.mul_add(arc, zero.like(self.score * own * (own - self.circle.weight))));
+            for stop in group * GROUP..group * GROUP + own_sums.len() {
+                let (shortest, widest) = (band.widths.start(), band.widths.end());
+                for start in stop.saturating_sub(*widest)..(stop + 1).saturating_sub(*shortest) {
+                    let arc = Lanes::new(simd, sums[stop].0) - Lanes::new(simd, sums[start].0);
+                    let own = weights[stop] - weights[start];
+                    most =
+                        most.max(arc.mul_add(arc, zero.like(self.score * own * (own - self.circle.weight))));
+                }
             }
-            *reached = most.if_greater(zero, one, *reached);
+            reached = most.if_greater(zero, one, reached);
             alarm = reached.if_greater(zero, zero.like(f64::MAX), alarm);
         }
+        reached
     }
 }
 
@@ -219,36 +291,43 @@ impl Null for ArcNull {
         self.circle.len()
     }
 
-    fn round(&self, random: &mut Stream, order: &mut Vec<u32>) -> [bool; LANES] {
-        self.circle.draw_order(self.probes(), random, order);
-        dispatch(Round(self, order))
+    fn circle(&self) -> &Circle {
+        &self.circle
     }
-}
-
-impl WithSimd for Round<'_, ArcNull> {
-    type Output = [bool; LANES];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        let Self(null @ ArcNull { circle, weights, bands, .. }, order) = self;
-        let (length, zero, mean) = (circle.len(), Lanes::splat(simd, 0.0), circle.mean(simd, order));
+    fn reaches<S: Simd>(
+        &self,
+        simd: S,
+        view: View,
+        order: &mut Vec<u32>,
+        sums: &mut Vec<Sums>,
+    ) -> [bool; LANES] {
+        let Self { circle, weights, bands, .. } = self;
+        let (length, zero) = (circle.len(), Lanes::splat(simd, 0.0));
+        let mean = circle.mean(simd, view, &order[..length]);
         let overlap = weights.len() - 1 - length;
-        let chunk = CHUNK.max(4 * overlap);
-        let (mut reached, mut sums) = (zero, Vec::with_capacity(chunk.min(length) + overlap + 1));
+        let chunk = CHUNK.max(4 * overlap).min(length);
+        order.truncate(length);
+        order.extend_from_within(..overlap);
+        sums.resize(chunk + overlap + 1, Sums([0.0; LANES]));
+        let mut reached = zero;
         for first in (0..length).step_by(chunk) {
-            let mut sum = zero;
-            sums.clear();
-            sums.push(sum);
-            for index in first..length.min(first + chunk) + overlap {
-                let probe = if index < length { index } else { index - length };
-                sum = match &circle.roots {
-                    Some(roots) => sum + (circle.at(simd, order[probe]) - mean * roots[probe]) * roots[probe],
-                    None => sum + circle.at(simd, order[probe]),
-                };
-                sums.push(sum);
+            let places = &order[first..length.min(first + chunk) + overlap];
+            let (slots, mut sum) = (sums[1..].iter_mut().zip(places), zero);
+            if let Some(roots) = &circle.roots {
+                for ((slot, &place), &root) in slots.zip(&roots[first..]) {
+                    sum = sum + (view.at(simd, place) - mean * root) * root;
+                    slot.0 = sum.values;
+                }
+            } else {
+                for (slot, &place) in slots {
+                    sum = sum + view.at(simd, place);
+                    slot.0 = sum.values;
+                }
             }
             for band in bands {
-                null.scan(band, &sums, &weights[first..], &mut reached);
+                reached = self.scan(band, &sums[..=places.len()], &weights[first..], simd, reached);
             }
             if !any_greater(zero.like(1.0), reached) {
                 break;

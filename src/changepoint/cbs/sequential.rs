@@ -3,7 +3,8 @@
 use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
-use super::{Null, Options};
+use super::permutation::MAX_VIEWS;
+use super::{Null, Options, Scratch};
 use crate::random::Stream;
 use crate::simd::LANES;
 use crate::{Monitor, Result};
@@ -26,19 +27,24 @@ pub(super) fn is_rare(
     // Rounds are seeded and counted in order, so it does not matter how many run at once.
     let mut seeds = Stream::seed_from_u64(random.next_u64());
     let at_once = if null.probes() < PARALLEL_PROBES { 1 } else { rayon::current_num_threads() };
-    let mut rounds = vec![(0, Vec::new(), [false; LANES]); at_once];
+    let (mut rounds, mut begun) = (vec![(0, 0, Scratch::default()); at_once], 0);
     loop {
         monitor.check()?;
-        rounds.iter_mut().for_each(|round| round.0 = seeds.next_u64());
-        let run = |(seed, order, reached): &mut (u64, Vec<u32>, [bool; LANES])| {
-            *reached = null.round(&mut Stream::seed_from_u64(*seed), order);
+        for (seed, views, _) in &mut rounds {
+            // Most tests end within a few permutations, and a small circle has few different views.
+            (*seed, *views) =
+                (seeds.next_u64(), (begun / 2).min(null.probes() / (2 * LANES)).clamp(1, MAX_VIEWS));
+            begun += 1;
+        }
+        let run = |(seed, views, scratch): &mut (u64, usize, Scratch)| {
+            null.round(*views, &mut Stream::seed_from_u64(*seed), scratch);
         };
         if let [only] = &mut rounds[..] {
             run(only)
         } else {
             rounds.par_iter_mut().for_each(run)
         }
-        if let Some(decision) = rounds.iter().find_map(|(_, _, reached)| test.add(reached)) {
+        if let Some(decision) = rounds.iter().find_map(|(_, _, scratch)| test.add(&scratch.outcomes)) {
             return Ok(decision);
         }
     }

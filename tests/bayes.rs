@@ -1,0 +1,238 @@
+//! The Bayesian sampler against enumeration, and against the model that it is meant to sample.
+
+use std::array::from_fn;
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use parsicnv::Profile;
+use parsicnv::bayes::{Chromosome, Options, Parameters, Prior, STATES, Sampler, truncated};
+use parsicnv::random::{Stream, stream};
+use rand::RngExt;
+use rand_distr::{Gamma, StandardNormal};
+
+/// The amplification mean's prior is narrow, so that its normaliser matters.
+const PRIOR: Prior = Prior {
+    means: [-1.0, 0.0, 0.58, 1.0],
+    sds: [1.0, 1.0, 1.0, 0.3],
+    epsilon: 0.1,
+    min_change: 0.1,
+    concentration: 0.7,
+    precision_shape: 2.0,
+    precision_rate: 0.2,
+    min_precision: 6.0,
+};
+
+const PARAMETERS: Parameters = Parameters {
+    means: [-0.5, 0.0, 0.4, 1.2],
+    precisions: [6.0, 9.0, 7.0, 1.5],
+    transitions: [[0.6, 0.2, 0.1, 0.1], [0.1, 0.7, 0.15, 0.05], [0.05, 0.25, 0.5, 0.2], [0.3, 0.1, 0.2, 0.4]],
+};
+
+fn options(chains: usize, barrier: f64, seed: u64) -> Options {
+    Options {
+        prior: PRIOR,
+        limits: [-1e3, 1e3],
+        barrier,
+        max_focal_probes: 20,
+        pooled: false,
+        chains,
+        burn_in: 0,
+        draws: 4,
+        max_sweeps: 4,
+        max_rhat: 1.0,
+        min_ess: 0.0,
+        seed,
+    }
+}
+
+fn sampler<'a>(profile: &Profile<'a>, options: &'a Options, parameters: &Parameters) -> Sampler<'a> {
+    let whole = Chromosome { sequences: 0..profile.sequences().len(), trains: true };
+    let mut sampler = Sampler::new(profile, &[whole], options);
+    sampler.chains.iter_mut().for_each(|chain| chain.parameters = parameters.clone());
+    sampler
+}
+
+fn stationary(parameters: &Parameters) -> [f64; STATES] {
+    let square = |a: [[f64; STATES]; STATES], _| {
+        a.map(|row| normalised(from_fn(|to| (0..STATES).map(|via| row[via] * a[via][to]).sum())))
+    };
+    (0..30).fold(parameters.transitions, square)[0]
+}
+
+fn normalised(shares: [f64; STATES]) -> [f64; STATES] {
+    shares.map(|share| share / shares.iter().sum::<f64>())
+}
+
+fn density(parameters: &Parameters, state: usize, value: f64, weight: f64) -> f64 {
+    let precision = parameters.precisions[state] * weight;
+    precision.sqrt() * (-0.5 * precision * (value - parameters.means[state]).powi(2)).exp()
+}
+
+/// The mean of the values in standard errors.
+fn z_score(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.iter().map(|value| value * value).sum::<f64>().sqrt()
+}
+
+#[test]
+fn paths_of_short_sequences_follow_the_exact_posterior() {
+    let (values, weights) = ([0.1, 0.7, 0.3, -0.45, 0.5, -0.1], [1.0, 0.5, 2.0, 1.0, 0.3, 1.0]);
+    let (profile, options) = (Profile::new(&values, Some(&weights), &[0, 2, 6]).unwrap(), options(5, 0.4, 0));
+    let mut sampler = sampler(&profile, &options, &PARAMETERS);
+    let mut counts = vec![0.0; STATES.pow(6)];
+    for _ in 0..40_000 {
+        sampler.draw_paths();
+        for chain in &sampler.chains {
+            counts[chain.path.iter().rev().fold(0, |code, &state| code * STATES + usize::from(state))] += 1.0;
+        }
+    }
+
+    let first = stationary(&PARAMETERS);
+    let joint = |code: usize| -> f64 {
+        let state = |probe: usize| code / STATES.pow(probe as u32) % STATES;
+        let factor = |probe: usize| {
+            let (own, value) = (state(probe), values[probe]);
+            let barred = (own == 0 && value > 0.4) || (own > 1 && value < -0.4);
+            let from =
+                if probe == 0 || probe == 2 { first } else { PARAMETERS.transitions[state(probe - 1)] };
+            from[own] * density(&PARAMETERS, own, value, weights[probe]) * f64::from(!barred)
+        };
+        (0..6).map(factor).product()
+    };
+    let scale = counts.iter().sum::<f64>() / (0..counts.len()).map(joint).sum::<f64>();
+    let (mut chi_square, mut cells) = (0.0, 0.0f64);
+    for (code, count) in counts.into_iter().enumerate() {
+        let expected = scale * joint(code);
+        assert!(expected > 0.0 || count == 0.0, "a barred path was drawn");
+        if expected > 5.0 {
+            (chi_square, cells) = (chi_square + (count - expected).powi(2) / expected, cells + 1.0);
+        }
+    }
+    assert!(
+        cells > 300.0 && (chi_square - cells).abs() < 4.0 * (2.0 * cells).sqrt(),
+        "{chi_square} on {cells}"
+    );
+}
+
+#[test]
+fn a_sequence_drawn_in_stretches_has_the_exact_marginals() {
+    const LENGTH: usize = 2500;
+    const SWEEPS: usize = 4000;
+    let random = &mut stream(1, &[]);
+    let values: Vec<f64> = (0..LENGTH).map(|_| random.random_range(-0.5..0.8)).collect();
+    let (profile, options) =
+        (Profile::new(&values, None, &[0, LENGTH]).unwrap(), options(1, f64::INFINITY, 0));
+    let mut sampler = sampler(&profile, &options, &PARAMETERS);
+    let mut shares = vec![[0.0; STATES]; LENGTH];
+    for _ in 0..SWEEPS {
+        sampler.draw_paths();
+        for (shares, &state) in shares.iter_mut().zip(&sampler.chains[0].path) {
+            shares[usize::from(state)] += 1.0 / SWEEPS as f64;
+        }
+    }
+
+    let (a, emitted) =
+        (PARAMETERS.transitions, |probe: usize, state| density(&PARAMETERS, state, values[probe], 1.0));
+    let (mut predicted, mut onward) = (vec![stationary(&PARAMETERS)], [1.0; STATES]);
+    for probe in 0..LENGTH {
+        let step = |to: usize| {
+            (0..STATES).map(|from| predicted[probe][from] * emitted(probe, from) * a[from][to]).sum()
+        };
+        predicted.push(normalised(from_fn(step)));
+    }
+    for probe in (0..LENGTH).rev() {
+        let exact =
+            normalised(from_fn(|state| predicted[probe][state] * emitted(probe, state) * onward[state]));
+        for (share, exact) in shares[probe].iter().zip(exact) {
+            let error = (exact * (1.0 - exact) / SWEEPS as f64).sqrt();
+            assert!((share - exact).abs() < 5.0 * error + 1e-3, "probe {probe}: {share} is not {exact}");
+        }
+        let step = |from: usize| (0..STATES).map(|to| a[from][to] * emitted(probe, to) * onward[to]).sum();
+        onward = normalised(from_fn(step));
+    }
+}
+
+/// By plain rejection, apart from the far tail of the amplification mean.
+fn from_prior(random: &mut Stream) -> Parameters {
+    let gamma = Gamma::new(PRIOR.precision_shape, 1.0 / PRIOR.precision_rate).unwrap();
+    let precisions: [f64; STATES] = from_fn(|state| {
+        std::iter::repeat_with(|| random.sample(gamma)).find(|&draw| state == 3 || draw > 6.0).unwrap()
+    });
+    let mut mean = |state: usize, low: f64, high: f64| {
+        let draw = || PRIOR.means[state] + PRIOR.sds[state] * random.sample::<f64, _>(StandardNormal);
+        std::iter::repeat_with(draw).find(|&draw| low < draw && draw < high).unwrap()
+    };
+    let (loss, neutral, gain) = (mean(0, f64::MIN, -0.1), mean(1, -0.1, 0.1), mean(2, 0.1, 0.58));
+    let means = [loss, neutral, gain, mean(3, gain + 3.0 / precisions[2].sqrt(), f64::MAX)];
+    let share = Gamma::new(PRIOR.concentration, 1.0).unwrap();
+    Parameters { means, precisions, transitions: from_fn(|_| normalised(from_fn(|_| random.sample(share)))) }
+}
+
+/// Geweke (2004): sweeps that start from the parameters which made the data leave their joint distribution as it is.
+#[test]
+fn sweeps_keep_the_joint_distribution() {
+    const OFFSETS: [usize; 4] = [0, 1, 3, 8];
+    let mut changes = vec![Vec::new(); 3 * parsicnv::bayes::PARAMETERS + 1];
+    for case in 0..30_000 {
+        let random = &mut stream(2, &[case]);
+        let before = from_prior(random);
+        let (mut state, weights): (usize, [f64; 8]) = (0, from_fn(|_| random.random_range(0.3..2.0)));
+        let values: [f64; 8] = from_fn(|probe| {
+            let row = if OFFSETS.contains(&probe) { stationary(&before) } else { before.transitions[state] };
+            let point: f64 = random.random();
+            state = (1..STATES).filter(|&states| row[..states].iter().sum::<f64>() < point).count();
+            before.means[state]
+                + before.sigma(state) / weights[probe].sqrt() * random.sample::<f64, _>(StandardNormal)
+        });
+        let options = options(1, f64::INFINITY, case as u64);
+        let mut sampler =
+            sampler(&Profile::new(&values, Some(&weights), &OFFSETS).unwrap(), &options, &before);
+        (0..4).for_each(|_| sampler.sweep());
+
+        // Each parameter, its square, its product with the data, and how well the first state fits.
+        let features = |parameters: &Parameters| {
+            let fit = (0..STATES).map(|state| {
+                stationary(parameters)[state] * density(parameters, state, values[0], weights[0])
+            });
+            let each = parameters.values().flat_map(|value| [value, value * value, value * values[4]]);
+            each.chain([fit.sum::<f64>().ln()]).collect::<Vec<_>>()
+        };
+        let (old, new) = (features(&before), features(&sampler.chains[0].parameters));
+        changes.iter_mut().zip(old.iter().zip(new)).for_each(|(changes, (old, new))| changes.push(new - old));
+    }
+    for (feature, changes) in changes.iter().enumerate() {
+        assert!(z_score(changes).abs() < 4.0, "feature {feature} drifts by {} errors", z_score(changes));
+    }
+}
+
+/// The Kolmogorov-Smirnov test at about 0.01%.
+fn assert_uniform(mut draw: impl FnMut() -> f64) {
+    let mut draws: Vec<_> = (0..5000).map(|_| draw()).collect();
+    draws.sort_by(f64::total_cmp);
+    assert!(draws.iter().enumerate().all(|(rank, draw)| (draw - rank as f64 / 5000.0).abs() < 0.032));
+}
+
+#[test]
+fn truncated_normals_hold_near_and_far() {
+    let (random, tail) = (&mut stream(3, &[]), |z: f64| libm::erfc(z * FRAC_1_SQRT_2));
+    for (low, high) in [(-3.0, 4.0), (-0.9, 1.0), (-0.5, f64::INFINITY), (2.0, 2.001), (25.0, f64::INFINITY)]
+    {
+        for side in [1.0, -1.0] {
+            let (from, to) = (1.0 + 2.0 * side * low, 1.0 + 2.0 * side * high);
+            assert_uniform(|| {
+                let z = side * (truncated::normal(random, 1.0, 2.0, from.min(to), from.max(to)) - 1.0) / 2.0;
+                (tail(low) - tail(z)) / (tail(low) - tail(high))
+            });
+        }
+    }
+    assert_uniform(|| (-1e5 * (truncated::normal(random, 0.0, 1.0, 1e5, f64::INFINITY) - 1e5)).exp());
+}
+
+#[test]
+fn truncated_gammas_hold_near_and_far() {
+    let random = &mut stream(4, &[]);
+    for low in [0.0, 1.0, 2.0, 6.0, 300.0] {
+        let tail = |x: f64| (-x).exp() * (1.0 + x + x * x / 2.0);
+        assert_uniform(|| tail(2.0 * truncated::gamma(random, 3.0, 2.0, low)) / tail(2.0 * low));
+        let tail = |x: f64| libm::erfc(x.sqrt());
+        assert_uniform(|| tail(2.0 * truncated::gamma(random, 0.5, 2.0, low)) / tail(2.0 * low));
+    }
+}
