@@ -1,7 +1,7 @@
 """What a cell holds: a number as people write it, a missing value, or text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 import polars as pl
@@ -9,13 +9,13 @@ import polars as pl
 # A position is a whole number of bases, which may be written as 1,188,041 or 1188041.5 or 1.2e+07.
 Kind = Literal["text", "number", "position"]
 
-MISSING = ("", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na>", ".", "-", "--", "---")
+MISSING = frozenset({"", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na>", ".", "-", "--", "---"})
 # What a spreadsheet shows for the logarithm of zero and the like.
-MISSING += ("#num!", "#div/0!", "#nv")
+MISSING |= {"#num!", "#div/0!", "#nv"}
 MAX_POSITION = 2**53
 
 _MINUS = "\N{MINUS SIGN}"
-_GROUPED = r"^[0-9]{1,3}(?:(?:[,'\u2019\s][0-9]{3})+(?:\.[0-9]{1,2})?|(?:\.[0-9]{3})+(?:,[0-9]{1,2})?)$"
+_GROUPED = r"^[1-9][0-9]{0,2}(?:(?:[,'\u2019\s][0-9]{3})+(?:\.[0-9]{1,2})?|(?:\.[0-9]{3})+(?:,[0-9]{1,2})?)$"
 _NUMBER = re.compile(
     rf"[-+{_MINUS}]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)|{_GROUPED}", re.I
 )
@@ -33,14 +33,18 @@ def is_grouped(cell: str) -> bool:
     return re.match(_GROUPED, cell) is not None
 
 
-def mostly_numbers(cells: Iterable[str]) -> bool:
+def mostly_numbers(cells: Sequence[str]) -> bool:
     """Whether these are the cells of a numeric column; a few bad ones must not hide it."""
-    numeric = [is_number(cell) for cell in cells if not is_missing(cell)]
-    return 2 * sum(numeric) >= len(numeric)
+    return 2 * sum(map(is_number, cells[:20])) >= len(cells[:20])
 
 
 def missing(text: pl.Expr) -> pl.Expr:
-    return text.is_null() | text.str.strip_chars().str.to_lowercase().is_in(MISSING)
+    return text.is_null() | text.str.strip_chars().str.to_lowercase().is_in(list(MISSING))
+
+
+def unquoted(text: pl.Expr) -> pl.Expr:
+    inner = text.str.extract(r'^"(.*)"$').str.replace_all('""', '"', literal=True)
+    return pl.coalesce(inner, text)
 
 
 def parsed(text: pl.Expr, kind: Kind) -> pl.Expr:

@@ -16,8 +16,8 @@ ROLES = {
         " subject subjectid individual cellline specimen"
     ),
     "chrom": _words(
-        "chrom chromosome chr contig seqname seqnames seqid chrname chromname chromosomename chrid chrs chro"
-        " chromosom chromosomenumber chromosomeid scaffold genoname"
+        "chrom chromosome chr contig seqname seqnames seqid chrname chromname chromosomename chrid chrs"
+        " chro chromosom chromosomenumber chromosomeid scaffold genoname"
     ),
     "start": _words(
         "start chromstart startpos startposition locstart rangestart chrstart chromosomestart posstart"
@@ -28,18 +28,18 @@ ROLES = {
         " chromosomeend posend positionend probeend binend windowend segend bpend txend genoend to"
     ),
     "position": _words(
-        "chrposition position pos physicalposition chromosomeposition chromosomalposition chromposition chrpos"
-        " genomicposition maploc mapinfo posbase basepair coordinate midpoint mid bp kb mb"
+        "chrposition position pos physicalposition chromosomeposition chromosomalposition chromposition"
+        " chrpos genomicposition maploc mapinfo posbase basepair coordinate midpoint mid bp kb mb"
     ),
     "location": _words("chromosomallocation chrcoord systematicname location locus coordinates region"),
     "value": _words(
-        "log2 log2ratio log2ratios log2r log2copyratio logrratio lrr logr logratio logratios l2r log2fc logfc"
-        " log2foldchange log2rat log10ratio log10 lnratio"
+        "log2 log2ratio log2ratios log2r log2copyratio logrratio lrr logr logratio logratios l2r log2fc"
+        " logfc log2foldchange log2rat log10ratio log10 lnratio"
     ),
     "weight": _words("weight weights"),
     "probe": _words(
-        "probe probeid probename probesetname probesetid probeset snpname snp snpid rsid idref clone cloneid"
-        " clonename bacclone bac marker markername reporterid id name feature"
+        "probe probeid probename probesetname probesetid probeset snpname snp snpid rsid idref clone"
+        " cloneid clonename bacclone bac marker markername reporterid id name feature"
     ),
     "gene": _words("gene genes genesymbol genename"),
 }
@@ -47,10 +47,11 @@ ROLES = {
 VAGUE_VALUES = _words("value values ratio copyratio score signal m copynumber cn")
 # Numbers that describe a probe or a call, and are never a sample.
 ANNOTATIONS = _words(
-    "index idx row col column order unnamed0 featurenum featurenumber posorder length width size strand arm band"
-    " cytoband gc gccontent gcpercent map mappability blacklist bases residual use depth coverage count counts"
-    " reads spread sd stdev se error pvalue pval qvalue fdr quality flag flags truth level state call outlier"
-    " entrez entrezid entrezgeneid geneid locusid description desc note notes comment comments controltype pfb"
+    "index idx row col column order unnamed0 featurenum featurenumber posorder length width size strand arm"
+    " band cytoband gc gccontent gcpercent map mappability blacklist bases residual use depth coverage count"
+    " counts reads spread sd stdev se error pvalue pval qvalue fdr quality flag flags truth level state call"
+    " outlier entrez entrezid entrezgeneid geneid locusid description desc note notes comment comments"
+    " controltype pfb"
 )
 _ALLELIC = re.compile(r"(^|[^a-z])(m?baf|vaf|maf|gtype)([^a-z]|$)|allel(e|ic)|genotype|(?-i:BAF)$", re.I)
 _SEGMENT_WORDS = _words("nummark segmean numprobes segmentmean nprobes type")

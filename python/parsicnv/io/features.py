@@ -123,10 +123,10 @@ def _with_attributes(frame: pl.DataFrame) -> pl.DataFrame:
             pl.col("attributes").str.extract(rf'(?:^|;)\s*{tag}[= ]"?([^;"]+)') for tag in tags
         )
 
-    is_gene = pl.col("type") == "gene"
+    is_gene = pl.col("type").str.ends_with("gene")
     frame = frame.with_columns(
         name=first("Name", "gene_name", "gene"),
-        id=pl.when(is_gene).then(first("ID", "gene_id")).otherwise(first("ID", "transcript_id", "gene_id")),
+        id=pl.when(is_gene).then(first("gene_id", "ID")).otherwise(first("ID", "transcript_id", "gene_id")),
     )
     return frame.with_columns(
         _named_chromosomes(frame), *(_unescaped(frame[name]) for name in ("name", "id"))
@@ -134,7 +134,7 @@ def _with_attributes(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _named_chromosomes(frame: pl.DataFrame) -> pl.Series:
-    """NCBI calls chromosomes by accession; their own rows give the usual name, and the human ones are fixed."""
+    """NCBI calls chromosomes by accession; their own rows give the usual names, and we know the human."""
     names = {name: unquote(name) for name in cells.distinct(frame["chrom"])}
     names |= {name: _REFSEQ_HUMAN[name[:9]] for name in names if name.partition(".")[0] in _REFSEQ_HUMAN}
     whole = frame.filter(pl.col("chrom").str.starts_with("NC_"), pl.col("type") == "region")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from parsicnv.errors import InputError
-from parsicnv.io.cells import is_missing, is_number
+from parsicnv.io.cells import is_number
 from parsicnv.io.source import FilePath
 from parsicnv.io.table import Table
 
@@ -84,7 +84,7 @@ FORMATS = {
     ),
     "affymetrix": Format(
         "Affymetrix text",
-        ("probeset(name|id) .*log2ratio.*", "above:affymetrix log2ratio"),
+        ("probeset(name|id)? .*log2ratio.*", "above:affymetrix log2ratio"),
         scale="log2",
         one_based=True,
         sample_suffix=r"(?i)(\.(cyhd|cn5|cnchp|cychp|oschp))+$",
@@ -108,7 +108,7 @@ FORMATS = {
     ),
     "bedgraph": Format(
         "bedGraph",
-        ("shape:[tn]iin", "shape:[tn]iii", "shape:iii[in]"),
+        ("shape:.ii[in] !chroms:2",),
         _BED | {"value": "4"},
         tolerates=("fractions", "levels"),
         one_based=False,
@@ -134,10 +134,8 @@ _NO_RATIOS = "; they must be divided by a reference's first"
 # Files that hold no log-ratios of probes, and what each is.
 _OTHERS = {
     "above:vcf": "this is a VCF file of variants, not a table of log-ratios",
-    "above:wiggle": "this is a wiggle track, such as HMMcopy's read counts"
-    + _NO_RATIOS
-    + ", and saved as bedGraph",
-    "probeid pm (mm|seqid)": "this is a NimbleGen pair file, with one channel's intensities; use the segMNT file",
+    "above:wiggle": "this is a wiggle track, as of HMMcopy's read counts" + _NO_RATIOS,
+    "probeid pm (mm|seqid)": "this NimbleGen pair file has one channel's intensities; use the segMNT file",
     "gprocessedsignal !logratio !idref": "this Agilent file has intensities and no LogRatio" + _NO_RATIOS,
     "contig start end count": "this file holds GATK's read counts; use the output of DenoiseReadCounts",
     "suffix:cnn": "this file holds CNVkit's coverages or reference; use the .cnr file from `cnvkit.py fix`",
@@ -155,6 +153,10 @@ _ABOVE = {
     "vcf": r"^##fileformat=VCF",
     "wiggle": r"(?m)^(fixed|variable)Step\s",
 }
+# Also 1.2e+07, 1188041.5 and 1,188,041, which are positions.
+_WHOLE = re.compile(
+    r"[0-9]+|[0-9.,]+[eE]\+?0*[1-9][0-9]?|0[.,]0+[eE]\+0+|[0-9]{3,}[.,][05]0*|[1-9][0-9]{0,2}(\D[0-9]{3})+"
+)
 
 
 def recognise(table: Table, path: FilePath) -> Format:
@@ -167,13 +169,20 @@ def recognise(table: Table, path: FilePath) -> Format:
 
 
 def traits(table: Table, path: FilePath) -> str:
-    """Words that describe a file, one a line: its column keys or its `shape:`, `suffix:` and what is `above:`."""
+    """Words that describe a file, one a line.
+
+    They are its `suffix:`, what stands `above:` the table, and the columns' keys; without a header, the
+    columns' `shape:`, and `chroms:2` if the second column looks like numbered chromosomes.
+    """
     suffixes = re.findall(r"\.(\w+)(?:\.txt)?(?:\.b?gz)?$", Path(path).name.lower())
     top = "\n".join([table.preamble, " ".join(table.names), *(" ".join(row) for row in table.rows[:1])])
     words = [f"suffix:{suffix}" for suffix in suffixes]
     words += [f"above:{name}" for name, pattern in _ABOVE.items() if re.search(pattern, top)]
     if table.has_header:
         return "\n".join(["header", f"first:{table.keys[0]}", *table.keys, *words])
+    second = table.top(1) if len(table.names) > 1 else []
+    if len(set(second)) < len(second) and all(re.fullmatch("[1-9][0-9]?|X|Y", cell) for cell in second):
+        words.append("chroms:2")
     return "\n".join([f"shape:{shape(table)}", *words])
 
 
@@ -186,24 +195,14 @@ def shows(traits: str, sign: str) -> bool:
 
 
 def shape(table: Table) -> str:
-    """A letter for each column: `i` for whole numbers, `n` for other numbers, `t` for text, `_` for nothing."""
+    """A letter a column: `i` for whole numbers, `n` for other numbers, `t` for text, `_` for nothing."""
 
     def letter(column: int) -> str:
-        present = [row[column] for row in table.rows if not is_missing(row[column])]
+        present = table.top(column)
         numbers = [cell for cell in present if is_number(cell)]
         if 2 * len(numbers) <= len(present):
             return "t" if present else "_"
-        return "i" if 10 * sum(map(_is_whole, numbers)) > 9 * len(numbers) else "n"
+        return "i" if 10 * sum(bool(_WHOLE.fullmatch(cell)) for cell in numbers) > 9 * len(numbers) else "n"
 
     letters = "".join(map(letter, range(len(table.names))))
     return letters.rstrip("_") if len(letters) < 8 else letters
-
-
-def _is_whole(cell: str) -> bool:
-    """Also 1.2e+07, 1188041.5 and 1,188,041, which are positions."""
-    return (
-        re.fullmatch(
-            r"[0-9]+|[0-9.,]+[eE]\+?0*[1-9][0-9]?|[0-9]{3,}[.,][05]0*|[1-9][0-9]{0,2}(\D[0-9]{3}){2,}", cell
-        )
-        is not None
-    )

@@ -109,13 +109,11 @@ def _own_map(
 def _read_sample(path: str, sample: _Entity, options: ReadOptions, probe_map: ProbeMap | None) -> Reading:
     columns = dict(options.columns)
     if "value" in sample.table.keys:
-        columns.setdefault("value", "VALUE")
-    column = re.escape(columns["value"][0] if options.columns.get("value") else "VALUE")
+        columns.setdefault("value", ["VALUE"])
+    column = re.escape(columns.get("value", ["VALUE"])[0])
     definition = sample.says(f"#{column}")
     scale = options.scale or _stated_scale(definition, sample.says("!sample_data_processing"))
-    name = options.sample_name or (
-        sample.name if len(columns.get("value", "")) and sample.kind == "sample" else None
-    )
+    name = options.sample_name or (sample.name if sample.kind == "sample" else None)
     notes = [f"GEO describes the values as {definition[:200]!r}"] if definition else []
     options = replace(options, columns=columns, sample_name=name)
     return ProbeTable(path, sample.table, GEO, options, probe_map, scale, notes).read()
@@ -126,7 +124,8 @@ def _stated_scale(definition: str, processing: str) -> str:
     if len(named) != 1:
         said = f"; it says {(definition or processing)[:200]!r}" if definition or processing else ""
         raise InputError(
-            f"this GEO file does not name one logarithm for its values{said}; pass --scale log2, log10, ln or linear"
+            f"this GEO file does not name one logarithm for its values{said}; pass --scale log2, log10, ln"
+            " or linear"
         )
     return named[0]
 

@@ -16,6 +16,7 @@ MAX_COLUMNS = 100_000
 _LINES = 80
 _SEPARATORS = "\t;,| "
 _COMMENT = re.compile(r'"?(#|!|\^|@[A-Z]{2}\b|(track|browser)( |\t\w+=|\s*$)|sep=)')
+_QUOTED = re.compile(r'(?m)(^|\t)"([^"\n]|"")*(\n[^"\n]*){0,2}"(\t|\r|$)')
 _BLANK = re.compile(r'[\s,;"]*')
 
 
@@ -28,6 +29,8 @@ class Head:
     rows: list[list[str]]
     """The first rows, all equally long."""
     separator: str
+    quote: str | None
+    """None for tabs with no quoted field in sight: there, stray quotes must not join lines."""
     line_end: str
     skip: int
     """The number of lines above the first row."""
@@ -59,7 +62,7 @@ def read_head(lines: Iterable[str], known: Collection[str], header: bool | None)
         rows = [row for row in rows if row.line > top.line]
     first = top.line + 1 if top else rows[0].line if rows else len(seen)
     body = [row.cells for row in rows if not _COMMENT.match(seen[row.line])] or [row.cells for row in rows]
-    names = _with_row_names(top.cells, body) if top else None
+    names = _with_row_names(top.cells, body, separator) if top else None
     width = len(names) if names else max(map(len, body), default=0)
     line_end = "\r" if seen and not any(line.endswith("\n") for line in seen) and "\r" in seen[0] else "\n"
     return Head(
@@ -67,6 +70,7 @@ def read_head(lines: Iterable[str], known: Collection[str], header: bool | None)
         names,
         [(cells + [""] * width)[:width] for cells in body],
         separator,
+        '"' if separator != "\t" or _QUOTED.search("".join(seen[first:])) else None,
         line_end,
         sum(line.endswith(line_end) for line in seen[:first]),
         recognised,
@@ -147,6 +151,8 @@ def _has_number(row: _Row) -> bool:
     return any(map(is_number, row.cells))
 
 
-def _with_row_names(names: list[str], rows: list[list[str]]) -> list[str]:
+def _with_row_names(names: list[str], rows: list[list[str]], separator: str) -> list[str]:
     longer = all(len(row) == len(names) + 1 for row in rows) and any(row[-1] for row in rows)
-    return ["", *names] if longer and len({row[0] for row in rows}) * 2 > len(rows) else names
+    split_numbers = separator == "," and all(re.fullmatch(r"-?\d+,\d+", ",".join(row[-2:])) for row in rows)
+    unique = 2 * len({row[0] for row in rows}) > len(rows)
+    return ["", *names] if longer and unique and not split_numbers else names

@@ -30,7 +30,9 @@ class Coordinates:
     roles: Roles
     one_based: bool | None = None
     unit: str | None = None
-    chroms: Mapping[str, str | None] = field(default_factory=dict)
+    codes: Mapping[str, str | None] = field(default_factory=dict)
+    """The format's numbers for chromosomes."""
+    renames: Mapping[str, str] = field(default_factory=dict)
     backwards: bool = False
     """Whether a start may lie after its end, as for probes on the reverse strand."""
     chrom_pattern: str | None = None
@@ -66,6 +68,7 @@ class Coordinates:
         if "end" in frame.columns and (self.backwards or "location" in self.roles):
             frame = frame.with_columns(start=pl.min_horizontal(start, end), end=pl.max_horizontal(start, end))
         self._refuse(frame, frame["start"] < 0, self._first(), "the position is negative")
+        self._refuse(frame, frame["start"] > cells.MAX_POSITION, self._first(), "the position is too large")
         if self._shift():
             start = (start - 1).clip(0)
         if "end" not in frame.columns:
@@ -85,6 +88,9 @@ class Coordinates:
     def _chromosomes(self, column: pl.Series) -> pl.Series:
         """Names without padding, one spelling for each chromosome, and null for none."""
         names = cells.distinct(column)
+        # In a file that has a 23, that is X, whatever the format's habit.
+        codes = {} if "23" in names and "X" in self.codes.values() else self.codes
+        meanings = {chrom_key(old): new for old, new in (*codes.items(), *self.renames.items())}
         spellings: dict[str, str] = {}
         changes: dict[str, str | None] = {}
         for name, tidy in zip(names, tidied(self.table, names), strict=True):
@@ -93,8 +99,8 @@ class Coordinates:
                 raise InputError(f"{self.table.where(row)} starts a second track; save each in its own file")
             clean = _whole_number(tidy)
             nowhere = cells.is_missing(clean) or clean.lower() in _NOWHERE or clean.startswith("#")
-            known = None if nowhere else spellings.setdefault(chrom_key(clean), clean)
-            if (final := known and self.chroms.get(known, known)) != name:
+            key = chrom_key(clean)
+            if (final := None if nowhere else meanings.get(key, spellings.setdefault(key, clean))) != name:
                 changes[name] = final
         return column.replace(changes) if changes else column
 
@@ -114,13 +120,16 @@ class Coordinates:
         if self.unit or self._unit() != "bp":
             return
         top = self.table.top(self._first())
-        small = [cell for cell in top if re.fullmatch(r"[0-9]{1,3}([.,][0-9]+)?", cell)]
-        broken = [cell for cell in top if re.fullmatch(r"[0-9]+[.,](?![05]0*$)[0-9]+", cell)]
-        unclear = [cell for cell in broken if not re.fullmatch(r"[0-9]{1,3},[0-9]{3}", cell)]
-        if 2 * len(unclear) > len(top) and (len(small) == len(top) or not any(map(cells.is_grouped, top))):
+        decimal_commas = any(re.fullmatch(r"-?0,[0-9]+", cell) for row in self.table.rows for cell in row)
+        fraction = r"[0-9]+[.,](?![05]0*$)[0-9]+|[0-9]{1,3}[.,][0-9]{3}"
+        unclear = [cell for cell in top if re.fullmatch(fraction, cell)]
+        if not decimal_commas:
+            unclear = [cell for cell in unclear if not ("," in cell and cells.is_grouped(cell))]
+        millions = any(cells.is_grouped(cell) and len(cell) > len("999,999") for cell in top)
+        if 2 * len(unclear) > len(top) and not millions:
             raise InputError(
-                f"column {self.table.label(self._first())} holds positions such as {unclear[0]}, which are not"
-                " whole bases; give their unit with --position-unit bp, kb or mb"
+                f"column {self.table.label(self._first())} holds positions such as {unclear[0]}, which may"
+                " not be in bases; give their unit with --position-unit bp, kb or mb"
             )
 
 
@@ -138,18 +147,15 @@ def tidied(table: Table, names: list[str]) -> list[str]:
     return names
 
 
-def sample_names(table: Table, column: int, frame: pl.DataFrame) -> pl.Series:
-    """The `sample` column, tidied; every row with a place must have one."""
+def sample_names(table: Table, column: int, frame: pl.DataFrame) -> tuple[pl.Series, list[str]]:
+    """The `sample` column, tidied, and the names in it. Every row with a place must have one."""
     names = cells.distinct(frame["sample"])
-    changes = {
-        old: new or None
-        for old, new in zip(names, tidied(table, names), strict=True)
-        if new != old or not new
-    }
+    tidy = tidied(table, names)
+    changes = {old: new or None for old, new in zip(names, tidy, strict=True) if new != old or not new}
     samples = frame["sample"].replace(changes) if changes else frame["sample"]
     if samples.has_nulls() and len(rows := (samples.is_null() & frame["chrom"].is_not_null()).arg_true()):
         raise table.fault(rows[0], column, "the sample has no name")
-    return samples
+    return samples, list(dict.fromkeys(filter(None, tidy)))
 
 
 def _whole_number(name: str) -> str:

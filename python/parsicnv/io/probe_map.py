@@ -41,7 +41,8 @@ class ProbeMap:
             roles,
             one_based if options.one_based is None else options.one_based,
             options.position_unit,
-            {**format.chroms, **options.rename_chroms},
+            format.chroms,
+            options.rename_chroms,
             backwards=True,
         )
         named = [table.keys.index(name) for name in ROLES["probe"] if name in table.keys]

@@ -1,8 +1,8 @@
 """Reads the probes of one table, as its format and the user's options say."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -60,47 +60,53 @@ class ProbeTable:
             coordinates = self._coordinates()
             frame = coordinates.read(wanted)
             coordinates.refuse_reversed(frame)
+        names = None
         if "sample" in self.roles:
-            frame = frame.with_columns(sample_names(self.table, self.roles["sample"], frame))
+            column, names = sample_names(self.table, self.roles["sample"], frame)
+            frame = frame.with_columns(column)
         elif "track" in self.roles and len(cells.distinct(frame["track"])) > 1:
             frame = frame.rename({"track": "sample"})
         elif not self.format.signs and len(self.values) == 1:
             self._refuse_hidden_samples(frame)
+        height = frame.height
         frame, left_out = self._usable(frame)
+        if "sample" in frame.columns and (names is None or frame.height < height):
+            names = cells.distinct(frame["sample"])
         self._drop_whole_numbers(frame)
         scale = self._scale(frame)
-        probes, samples = self._long(_widened(frame) if self.format.windows else frame, scale)
-        told = scales.SCALES[scale] + (", converted to log2" if scale != "log2" else "")
+        probes, samples = self._long(_widened(frame) if self.format.windows else frame, scale, names)
+        plain = "wide table" if any(self.values.values()) else "long table"
+        converted = ", converted to log2" if scale != "log2" else ""
         used = {*self.roles.values(), *self.values}
-        roles = {role: at for role, at in self.roles.items() if not (self.probe_map and role in PLACE_ROLES)}
-        columns = {role: self.table.label(at) for role, at in roles.items()}
-        if self.probe_map:
-            columns |= {
-                role: f"the map's {coordinates.table.label(at)}" for role, at in coordinates.roles.items()
-            }
         return Reading(
-            self.path,
-            probes,
-            self.format.title
-            if self.format.signs
-            else "wide table"
-            if any(self.values.values())
-            else "long table",
-            columns | {"value": listed(map(self.table.label, self.values), 4)},
-            tuple(name for at, name in enumerate(self.table.names) if at not in used and name),
-            told + (", with signs swapped" if self.options.dye_swap else ""),
-            coordinates.describe(),
-            tuple(samples),
-            left_out,
-            tuple(self.notes),
+            path=self.path,
+            probes=probes,
+            format=self.format.title if self.format.signs else plain,
+            columns=self._columns(),
+            unused=tuple(name for at, name in enumerate(self.table.names) if at not in used and name),
+            scale=scales.SCALES[scale]
+            + converted
+            + (", with signs swapped" if self.options.dye_swap else ""),
+            positions=coordinates.describe(),
+            samples=tuple(samples),
+            left_out=left_out,
+            notes=(*self.notes, *_wild_values(probes["log2"])),
         )
+
+    def _columns(self) -> dict[str, str]:
+        columns = {role: self.table.label(at) for role, at in self.roles.items()}
+        if self.probe_map:
+            theirs = self.probe_map.coordinates
+            columns = {role: name for role, name in columns.items() if role not in PLACE_ROLES}
+            columns |= {role: f"the map's {theirs.table.label(at)}" for role, at in theirs.roles.items()}
+        return columns | {"value": listed(map(self.table.label, self.values), 4)}
 
     def _coordinates(self) -> Coordinates:
         one_based = self.options.one_based
         if one_based is None:
             one_based = True if re.search(r"\bcoords=1", self.table.preamble) else self.format.one_based
-        chroms = {**self.format.chroms, **self.options.rename_chroms}
-        return Coordinates(self.table, self.roles, one_based, self.options.position_unit, chroms)
+        unit, renames = self.options.position_unit, self.options.rename_chroms
+        return Coordinates(self.table, self.roles, one_based, unit, self.format.chroms, renames)
 
     def _usable(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
         """The rows that are probes with a place, and how many others there were."""
@@ -125,22 +131,22 @@ class ProbeTable:
 
     def _refuse_hidden_samples(self, frame: pl.DataFrame) -> None:
         """Samples under a heading that is not known would be merged into one."""
-        placed = frame["chrom"].is_not_null().arg_max() or 0
-        again = (frame["start"] == frame["start"][placed]).arg_true() if frame["chrom"][placed] else []
-        if len(again) < 2:
-            return
-        used = {at for role, at in self.roles.items() if role != "probe"} | set(self.values)
-        places = frame.select(PLACE).n_unique()
+        used = {at for role, at in self.roles.items() if role not in ("probe", "gene")} | set(self.values)
         free = {str(at): (at, _KINDS["sample"]) for at in range(len(self.table.names)) if at not in used}
-        for column in self.table.read(free) if free and 3 * places <= 2 * frame.height else ():
-            few = column.n_unique() * places <= 2 * frame.height
-            if few and frame.select(*PLACE, column).n_unique() > 1.4 * places:
+        if not free or self.options.sample_name:
+            return
+        places = frame.select(PLACE).drop_nulls("chrom")
+        first = pl.all_horizontal(pl.col(name) == pl.col(name).first() for name in PLACE)
+        if places.select(first.sum()).item() < 2 or 3 * (count := places.n_unique()) > 2 * places.height:
+            return
+        for column in self.table.read(free):
+            few = column.n_unique() * count <= 2 * frame.height
+            if few and frame.select(*PLACE, column).n_unique() > 1.4 * count:
                 name = self.table.label(int(column.name))
-                if not self.options.sample_name:
-                    raise InputError(
-                        f"places repeat for each value of column {name}; pass --column sample={name} if it tells"
-                        " samples apart, or --sample-name NAME if all rows are one sample"
-                    )
+                raise InputError(
+                    f"places repeat for each value of column {name}; pass --column sample={name} if it tells"
+                    " samples apart, or --sample-name NAME if all rows are one sample"
+                )
 
     def _drop_whole_numbers(self, frame: pl.DataFrame) -> None:
         """Among columns of measurements, one of whole numbers is an index, a count or a flag."""
@@ -198,13 +204,15 @@ class ProbeTable:
             return "log10"
         return named.pop() if named else None
 
-    def _long(self, frame: pl.DataFrame, scale: str) -> tuple[pl.DataFrame, Sequence[str]]:
-        """A row for each sample and probe. The samples of a wide table share the memory of their places."""
+    def _long(
+        self, frame: pl.DataFrame, scale: str, names: list[str] | None
+    ) -> tuple[pl.DataFrame, list[str]]:
+        """A row for each sample and probe. A wide table's samples share the memory of their places."""
         values = scales.to_log2(pl.col(*map(str, self.values)), scale)
         if scale != "log2" or self.options.dye_swap:
-            frame = frame.with_columns(0.0 - values if self.options.dye_swap else values)
-        is_long = "sample" in frame.columns
-        names = cells.distinct(frame["sample"]) if is_long else self._sample_names()
+            frame = frame.with_columns(-values + 0.0 if self.options.dye_swap else values)
+        is_long = names is not None
+        names = names or self._sample_names()
         if self.options.sample_name:
             if len(names) > 1:
                 raise InputError(f"--sample-name is for one sample, and this file has {listed(names)}")
@@ -226,6 +234,13 @@ class ProbeTable:
         if stated := self.format.sample and re.search(self.format.sample, self.table.preamble):
             return tidied(self.table, [stated[1]])
         return [re.sub(self.format.sample_suffix or "$", "", stem(self.path)) or stem(self.path)]
+
+
+def _wild_values(log2: pl.Series) -> list[str]:
+    widest = max(abs(cast(float, extreme or 0.0)) for extreme in (log2.min(), log2.max()))
+    return (
+        [f"a value lies {widest:g} from zero; if that marks missing ones, write NA"] if widest >= 99 else []
+    )
 
 
 def _widened(frame: pl.DataFrame) -> pl.DataFrame:

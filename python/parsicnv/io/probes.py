@@ -15,7 +15,7 @@ from parsicnv.io.table import TextTable, open_table
 
 
 def read_probes(path: FilePath, **options: Any) -> pl.DataFrame:
-    """A file's probes: `sample`, `chrom`, `start`, `end`, `log2`, and `weight`, `gene` and `probe` if it has them.
+    """A file's probes: `sample`, `chrom`, `start`, `end`, `log2`, and any `weight`, `gene` and `probe`.
 
     The format is recognised from the content. Probes without a value stay, as null; controls and probes
     without a place are left out. The options are the fields of `ReadOptions`.

@@ -55,6 +55,8 @@ def assign(table: Table, usual: Mapping[str, Sequence[str]], chosen: Chosen) -> 
     for role, names in usual.items():
         if role not in roles and (column := first_of(keys, names)) is not None:
             roles[role], keys[column] = column, ""
+    if "sample" in roles and "sample" not in chosen and _are_measurements(table.top(roles["sample"])):
+        del roles["sample"]
     _settle_place(table, roles, chosen)
     for role in (*PLACE_ROLES, "sample", "value"):
         if role in roles and role not in chosen and table.keys.count(table.keys[roles[role]]) > 1:
@@ -128,8 +130,14 @@ def _marked_sample(name: str) -> str | None:
     return None if _DERIVED.fullmatch(key(sample)) else sample
 
 
+def _are_measurements(top: list[str]) -> bool:
+    """A wide table's sample may well be called `patient`."""
+    decimals = {cell for cell in top if re.fullmatch(r"-?[0-9][.,][0-9]{2,}", cell)}
+    return len(decimals) > max(2, len(top) / 2)
+
+
 def _has_role(name: str) -> bool:
-    return any(name in names for role, names in ROLES.items() if role != "value")
+    return any(name in names for role, names in ROLES.items() if role not in ("value", "sample"))
 
 
 def _settle_place(table: Table, roles: Roles, chosen: Chosen) -> None:

@@ -83,6 +83,6 @@ def objection(look: Look, median: float) -> str:
             f" {insist}"
         )
     return (
-        f"centre on {median:.4g}, like read counts or intensities; divide them by a reference's first, or pass"
-        " --scale linear to take them as they are, or name another column with --column value=NAME"
+        f"centre on {median:.4g}, like read counts or intensities; divide them by a reference's first, or"
+        " pass --scale linear to take them as they are, or name another column with --column value=NAME"
     )

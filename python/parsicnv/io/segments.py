@@ -25,8 +25,7 @@ THRESHOLD = 0.2
 
 _BED = {"chrom": "1", "start": "2", "end": "3"}
 _USUAL = {
-    "sample": (*ROLES["sample"], "id"),
-    **{role: ROLES[role] for role in ("chrom", "start", "end", "location")},
+    **{role: ROLES[role] for role in ("sample", "chrom", "start", "end", "location")},
     "value": ("segmean", "segmentmean", "log2copyratioposterior50", "meanlog2copyratio", *ROLES["value"]),
     "n_probes": ("nprobes", "nummark", "numprobes", "probes", "numpointscopyratio", "nummarkers", "markers"),
     "state": ("state", "call", "status", "type", "svtype", "event"),
@@ -39,10 +38,10 @@ _FORMATS = (
     Format(
         "CNVkit", ("chromosome start end gene log2",), one_based=False, sample_suffix=r"\.(call|segmetrics)$"
     ),
+    Format("SEG", ("(locstart|segmean|segmentmean|nummark)", "header above:igv"), one_based=True),
     Format("parsicnv", ("sample chrom start end (state|nprobes|log2)",), one_based=False),
-    Format(
-        "SEG", ("(locstart|segmean|segmentmean)", "header suffix:seg", "header above:igv"), one_based=True
-    ),
+    Format("SEG", ("header suffix:seg",), one_based=True),
+    Format("Control-FREEC", ("shape:.iiit.* !suffix:bed",), _BED | {"copies": "4", "state": "5"}),
     Format("SEG", ("shape:..iii[in]",), _SEG | {"n_probes": "5", "value": "6"}, one_based=True),
     Format("SEG", ("shape:t.ii[in]", "shape:..ii[in] suffix:seg"), _SEG | {"value": "5"}, one_based=True),
     Format(
@@ -52,9 +51,9 @@ _FORMATS = (
     Format("table", ("header",)),
 )
 _STATES = {
-    "loss": r"(cn |copy )?loss|del(etion)?|<del>|ho(m|mo)?d(el)?|het(d|del|loss)|hemi?del|homozygous .*|-|-[12]",
+    "loss": r"(cn |copy |homozygous copy )?loss|<?del(etion)?>?|hom(d|del)|het(d|del|loss)|-[12]?",
     "neutral": r"neut(ral)?|normal|none|n?loh|0",
-    "gain": r"(cn |copy |high copy )?gain|dup(lication)?|<dup>|amp(lification)?|hlamp\d*|\+|\+?[12]",
+    "gain": r"(cn |copy |high copy )?gain|<?dup(lication)?>?|amp(lification)?|hlamp\d*|\+|\+?[12]",
 }
 _KINDS: dict[str, Kind] = {"sample": "text", "state": "text", "n_probes": "position"}
 
@@ -70,9 +69,10 @@ def read_segments(
 ) -> pl.DataFrame:
     """`sample`, `chrom`, `start`, `end`, and `state`, `n_probes` and `log2` as far as the file tells them.
 
-    A `copy_number` is kept too. Reads a result folder, SEG, CNVkit's `.cns`, GATK's segments, BED, bedGraph and plain tables. The state is
-    the file's own call; without one, a segment is a loss or gain if its log2 ratio is at least `threshold`
-    from 0. The other options are those of `ReadOptions`.
+    Reads a result folder, SEG, CNVkit's `.cns`, GATK's segments, BED, bedGraph and plain tables. The state is
+    the file's own call, or follows from its copy number, which is kept as `copy_number`. Without either, a
+    segment is a loss or gain if its log2 ratio is at least `threshold` from 0. The other options are those
+    of `ReadOptions`.
     """
     check_number("threshold", threshold, 0)
     options = ReadOptions(columns=columns or {}, scale=scale, one_based=one_based, sheet=sheet)
@@ -107,12 +107,14 @@ def _layout(table: Table, path: FilePath, options: ReadOptions) -> tuple[Format,
     format = next(matches, _FORMATS[-1])
     usual = _USUAL | {role: (name,) for role, name in format.columns.items()}
     roles = assign(table, usual, options.columns)
-    if format.title == "SEG" and table.has_header:
-        # IGV's rule: the sample comes first and the value last, whatever their names.
-        for role, column in (("sample", 0), ("value", len(table.names) - 1)):
-            if column not in roles.values():
-                roles.setdefault(role, column)
-    if shows(found, "shape:t[ti]i"):
+    # IGV's rule: the sample comes first and the value last, whatever their names. R's row names do not count.
+    first = 1 if len(table.names) > 1 and not table.names[0] else 0
+    is_seg = format.title == "SEG" and table.has_header
+    if (is_seg or table.keys[first] == "id") and first not in roles.values():
+        roles.setdefault("sample", first)
+    if is_seg and (last := len(table.names) - 1) not in roles.values():
+        roles.setdefault("value", last)
+    if shows(found, "shape:t[ti]i chroms:2") or shows(found, "shape:tti"):
         raise InputError("this file gives the places of markers, not segments; it can serve as --probe-map")
     require_place(table, roles)
     if "end" not in roles and "location" not in roles:
@@ -153,7 +155,7 @@ def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path
             frame = frame.with_columns(pl.when(~hollow.fill_null(False)).then("chrom"))
     coordinates.refuse_reversed(frame)
     if "sample" in roles:
-        frame = frame.with_columns(sample_names(table, roles["sample"], frame))
+        frame = frame.with_columns(sample_names(table, roles["sample"], frame)[0])
     else:
         stated = format.sample and re.search(format.sample, table.preamble)
         name = stated[1] if stated else re.sub(format.sample_suffix or "$", "", stem(path))

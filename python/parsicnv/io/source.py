@@ -30,6 +30,8 @@ def naming_file(path: FilePath) -> Iterator[None]:
     """Makes whatever goes wrong in reading an `InputError` that starts with the file's name."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected the path of one file; got a {type(path).__name__}")
+    if "\0" in str(path):
+        raise InputError(f"{path!r} cannot be a file's name")
     try:
         yield
     except InputError as error:
@@ -78,7 +80,7 @@ class Source:
             while line := text.readline(MAX_LINE):
                 if "\0" in line:
                     raise InputError(
-                        "this is not UTF-8 text; export a binary file as a table, or save UTF-16 text as UTF-8"
+                        "this is not UTF-8 text; export a binary file as a table, or save UTF-16 as UTF-8"
                     )
                 if len(line) == MAX_LINE:
                     raise InputError(f"a line is longer than the limit of {MAX_LINE // 2**20} MiB")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -25,9 +26,10 @@ _OVERFLOW = " overflow"
 def read_table(path: FilePath, *, header: bool | None = True, known: Collection[str] = ()) -> pl.DataFrame:
     """Any small table as trimmed text, with null for empty cells and without empty rows.
 
-    Separators, comments and titles above the table, gzip, Parquet and Excel need no option. Without a `header`
-    the columns are named "1", "2" and so on. With None, a line is the header if it holds two of the `known`
-    names, or if it is the first and holds no number. Compare names by `parsicnv.io.columns.key`:
+    Separators, comments and titles above the table, gzip, Parquet and Excel need no option. Without a
+    `header` the columns are named "1", "2" and so on. With None, a line is the header if it holds two of
+    the `known` names, or if it is the first and holds no number. To compare names, use
+    `parsicnv.io.columns.key`:
 
         terms = read_table("terms.tsv", known=["gene", "term"]).rename(key)
     """
@@ -87,7 +89,13 @@ class Table:
 
     def top(self, column: int) -> list[str]:
         """The cells of a column's first rows that are not missing."""
-        return [row[column] for row in self.rows if not cells.is_missing(row[column])]
+        return self._tops[column]
+
+    @cached_property
+    def _tops(self) -> list[list[str]]:
+        return [
+            [row[at] for row in self.rows if not cells.is_missing(row[at])] for at in range(len(self.names))
+        ]
 
     def examples(self, columns: Collection[int]) -> dict[int, list[str]]:
         """Like `top`, but looks further down where the first rows hold too little."""
@@ -157,50 +165,64 @@ class TextTable(Table):
         return f"line {self.source.lines_before + self.head.skip + row + 1}"
 
     def read(self, wanted: Wanted) -> pl.DataFrame:
-        frame = self._read_typed(wanted)
-        if frame is None:
-            try:
-                frame = self._read_text(wanted, '"')
-            except pl.exceptions.ComputeError:
-                # Quotes that do not pair up are text, as in 5" or a cut description.
-                frame = self._read_text(wanted, None)
+        frame = self._read_fastest(wanted)
         overflow = frame.drop_in_place(_OVERFLOW)
         if overflow.any():
-            raise InputError(
-                f"{self.where(overflow.arg_true()[0])} has more fields than the table's {len(self.names)} columns"
-            )
-        return frame
+            line = self.where(overflow.arg_true()[0])
+            raise InputError(f"{line} has more fields than the table's {len(self.names)} columns")
+        if self.head.quote:
+            return frame
+        texts = (frame[name] for name, (_, kind) in wanted.items() if kind == "text")
+        quoted = [text.name for text in texts if text.str.starts_with('"').any()]
+        return frame.with_columns(cells.unquoted(pl.col(name)) for name in quoted) if quoted else frame
 
-    def _read_typed(self, wanted: Wanted) -> pl.DataFrame | None:
-        """Lets Polars parse the numbers, which is fastest; None if some are written in a way that it rejects."""
+    def _read_fastest(self, wanted: Wanted) -> pl.DataFrame:
+        """Polars' own parsing of numbers is much the fastest, but knows fewer spellings."""
         numeric = {at: kind for at, kind in wanted.values() if kind != "text"}
-        if any(kind == "text" and at in numeric for at, kind in wanted.values()):
-            return None
-        top = {at: [row[at] for row in self.rows] for at in numeric}
-        if any(cells.is_grouped(cell) for at in top if numeric[at] == "position" for cell in top[at]):
-            return None
-        words = (cell for column in top.values() for cell in column if cell and cells.is_missing(cell))
-        missing = next((word for word in words if word != "NaN"), "NA")
+        places = [cell for at, kind in numeric.items() if kind == "position" for cell in self.top(at)]
+        twice = any(kind == "text" and at in numeric for at, kind in wanted.values())
+        if not twice and not any(map(cells.is_grouped, places)):
+            seen = {row[at] for row in self.rows for at in numeric}
+            words = sorted(cell for cell in seen - {"", "NaN"} if cells.is_missing(cell))
+            comma = any("," in cell for cell in seen)
+            as_at_top = (
+                pl.Int64 if all(map(str.isdigit, places)) else pl.Float64,
+                words[0] if words else None,
+            )
+            for position, missing in dict.fromkeys([as_at_top, (pl.Float64, as_at_top[1] or "NA")]):
+                with suppress(pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+                    return self._read_typed(wanted, position, missing, comma)
+        if self.head.quote:
+            with suppress(pl.exceptions.ComputeError):
+                return self._read_text(wanted)
+            # Quotes that do not pair up are text, as in 5" or in a description that was cut short.
+            self.head = replace(self.head, quote=None)
+        return self._read_text(wanted)
+
+    def _read_typed(
+        self, wanted: Wanted, position: type[pl.DataType], missing: str | None, decimal_comma: bool
+    ) -> pl.DataFrame:
+        types = {
+            at: position if kind == "position" else pl.Float64
+            for at, kind in wanted.values()
+            if kind != "text"
+        }
         scan = self._scan(
-            dict.fromkeys(numeric, pl.Float64) | {len(self.names): pl.Boolean},
-            null_values={f"column_{at}": missing for at in numeric},
-            decimal_comma=any("," in cell for column in top.values() for cell in column),
+            types | {len(self.names): pl.Boolean},
+            null_values={f"column_{at}": missing for at in types} if missing else None,
+            decimal_comma=decimal_comma,
         )
         columns = {
-            name: pl.nth(at) if kind == "text" else cells.settled(pl.nth(at), kind)
+            name: cells.settled(pl.nth(at), kind) if types.get(at) is pl.Float64 else pl.nth(at)
             for name, (at, kind) in wanted.items()
         }
-        try:
-            return scan.select(pl.last().is_not_null().alias(_OVERFLOW), **columns).collect(
-                engine="streaming"
-            )
-        except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-            return None
+        return scan.select(pl.last().is_not_null().alias(_OVERFLOW), **columns).collect(engine="streaming")
 
-    def _read_text(self, wanted: Wanted, quote: str | None) -> pl.DataFrame:
-        scan = self._scan({}, quote_char=quote)
-        if not quote:
-            scan = scan.select(pl.all().str.strip_chars(' "'))
+    def _read_text(self, wanted: Wanted) -> pl.DataFrame:
+        scan = self._scan({})
+        if not self.head.quote:
+            numeric = {at for at, kind in wanted.values() if kind != "text"}
+            scan = scan.with_columns(pl.nth(at).str.strip_chars(' "') for at in numeric)
         overflow = (pl.last().str.strip_chars() != "") & ~pl.first().str.starts_with("#").fill_null(False)
         return self._from_text(scan, wanted, overflow.alias(_OVERFLOW))
 
@@ -210,6 +232,7 @@ class TextTable(Table):
             self.source.content,
             has_header=False,
             separator=self.head.separator,
+            quote_char=self.head.quote,
             eol_char=self.head.line_end,
             skip_lines=self.head.skip,
             schema={f"column_{at}": types.get(at, pl.String) for at in range(len(self.names) + 1)},
