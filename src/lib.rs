@@ -5,6 +5,8 @@
 
 pub mod bayes;
 pub mod changepoint;
+pub mod context;
+pub mod hmm;
 pub mod levels;
 pub mod random;
 pub mod simd;

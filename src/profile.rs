@@ -42,6 +42,14 @@ impl<'a> Profile<'a> {
         Ok(Self { values, weights, offsets })
     }
 
+    /// The same sequences, with values and weights that are a rearrangement of this profile's.
+    pub(crate) fn rearranged<'b>(&self, values: &'b [f64], weights: Option<&'b [f64]>) -> Profile<'b>
+    where
+        'a: 'b,
+    {
+        Profile { values, weights, offsets: self.offsets }
+    }
+
     /// For the methods that take observed probes only.
     pub fn require_complete(&self) -> Result<()> {
         ensure!(!self.values.iter().any(|value| value.is_nan()), "this method takes no missing values");
@@ -75,4 +83,14 @@ pub(crate) fn split_mut<T>(
     lengths: impl IntoIterator<Item = usize>,
 ) -> impl Iterator<Item = &mut [T]> {
     lengths.into_iter().map(move |length| items.split_off_mut(..length).expect("the lengths fit the items"))
+}
+
+/// For each of the consecutive `parts` of a profile, its share of every column. `table` is one column after another.
+pub(crate) fn split_columns<'a, T>(table: &'a mut [T], parts: &[Range<usize>]) -> Vec<Vec<&'a mut [T]>> {
+    let mut shares: Vec<_> = parts.iter().map(|_| Vec::new()).collect();
+    for column in table.chunks_mut(parts.last().map_or(1, |last| last.end)) {
+        let pieces = split_mut(column, parts.iter().map(Range::len));
+        shares.iter_mut().zip(pieces).for_each(|(share, piece)| share.push(piece));
+    }
+    shares
 }

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod bayes;
 mod changepoint;
+mod hmm;
 mod levels;
 mod runner;
 mod sample;
@@ -13,6 +14,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<runner::Runner>()?;
     sample::register(module)?;
+    hmm::register(module)?;
     levels::register(module)?;
     bayes::register(module)?;
     changepoint::register(module)

@@ -1,0 +1,207 @@
+//! The backward pass over a group, which leaves one frame for each step of a block, and the guesses at seams.
+
+use std::ops::Range;
+
+use super::automaton::{Automaton, Layer};
+use super::frame::{Frame, Probes};
+use super::semiring::Semiring;
+use super::stretch::{Group, Stretch, WARM_UP};
+use crate::Profile;
+use crate::hmm::Hmm;
+use crate::simd::{LANES, Lanes, Simd};
+
+/// The most vectors in one block's frames: 2 MB, which stays in the cache.
+const BLOCK_VECTORS: usize = 1 << 15;
+
+/// A model, laid out for the passes.
+pub struct Chain<'a, R> {
+    pub model: &'a Hmm,
+    pub ring: R,
+    /// Always the smallest: contexts with the same future have the same backward message.
+    pub backward: Automaton,
+    pub forward: Automaton,
+}
+
+/// One thread's buffers.
+pub struct Scratch<'a, S> {
+    pub profile: &'a Profile<'a>,
+    pub zero: Lanes<S>,
+    /// The current block's, one after another.
+    pub frames: Vec<Lanes<S>>,
+    /// The backward message; after a block, the one at its start.
+    pub beta: Vec<Lanes<S>>,
+    /// The forward message, and room for the next.
+    pub alpha: Vec<Lanes<S>>,
+    pub next: Vec<Lanes<S>>,
+    /// The backward messages at the ends of the blocks to come, the nearest last.
+    checkpoints: Vec<Lanes<S>>,
+}
+
+impl<'a, S: Simd> Scratch<'a, S> {
+    #[inline(always)]
+    pub fn new<R>(simd: S, profile: &'a Profile<'a>, chain: &Chain<R>) -> Self {
+        let zero = Lanes::splat(simd, 0.0);
+        let (beta, alpha) = (vec![zero; chain.backward.widest()], vec![zero; chain.forward.widest()]);
+        Self { profile, zero, frames: Vec::new(), beta, next: alpha.clone(), alpha, checkpoints: Vec::new() }
+    }
+}
+
+impl<'a, R: Semiring> Chain<'a, R> {
+    pub fn for_decoding(model: &'a Hmm) -> Self {
+        let backward = Automaton::minimal::<R>(model);
+        Self { model, ring: R::new(model), forward: backward.clone(), backward }
+    }
+
+    pub fn for_training(model: &'a Hmm) -> Self {
+        let (backward, forward) = (Automaton::minimal::<R>(model), Automaton::full::<R>(model));
+        Self { model, ring: R::new(model), backward, forward }
+    }
+
+    /// Cuts a group's steps into blocks, and finds the message at the end of each. Take them in order with `fill`.
+    #[inline(always)]
+    pub fn blocks<S: Simd, Cell>(&self, group: &Group<Cell>, scratch: &mut Scratch<S>) -> Vec<Range<usize>> {
+        let length = BLOCK_VECTORS / Frame::<S>::size(self.model.states(), self.backward.steady());
+        let blocks: Vec<_> = (0..group.steps()).step_by(length).map(|at| at..group.steps().min(at + length)).collect();
+        scratch.beta.fill(scratch.zero.like(R::ONE));
+        for block in blocks[1..].iter().rev() {
+            scratch.checkpoints.extend_from_slice(&scratch.beta);
+            self.sweep_group(group, block.clone(), scratch);
+        }
+        blocks
+    }
+
+    /// Fills the frames of a block. The first block's result is the message that the stretches send back.
+    #[inline(always)]
+    pub fn fill<S: Simd, Cell>(&self, group: &mut Group<Cell>, block: Range<usize>, scratch: &mut Scratch<S>) {
+        if block.start > 0 {
+            let nearest = scratch.checkpoints.len() - scratch.beta.len();
+            scratch.beta.copy_from_slice(&scratch.checkpoints[nearest..]);
+            scratch.checkpoints.truncate(nearest);
+        }
+        self.sweep_group(group, block.clone(), scratch);
+        if block.start == 0 && !group.opens {
+            for (lane, stretch) in group.stretches.iter_mut().enumerate() {
+                stretch.backward.sent = message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
+            }
+        }
+    }
+
+    /// Starts each stretch's messages from nothing, a little beyond its ends.
+    #[inline(always)]
+    pub fn guess_messages<S: Simd, Cell>(&self, group: &mut Group<Cell>, scratch: &mut Scratch<S>) {
+        if group.stretches.iter().any(|stretch| !stretch.closes) {
+            let after = group.lanes(|own| own.probes.end..own.probes.end + if own.closes { 0 } else { WARM_UP });
+            scratch.beta.fill(scratch.zero.like(R::ONE));
+            self.sweep::<S, Cell>(&after, self.backward.layers_from(false), 0..WARM_UP, &[], scratch);
+            for (lane, stretch) in group.stretches.iter_mut().enumerate().filter(|(_, stretch)| !stretch.closes) {
+                stretch.backward.received = message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
+            }
+        }
+        if !group.opens {
+            self.warm_forward(&group.lanes(|own| own.probes.start - WARM_UP..own.probes.start), scratch);
+            for (lane, stretch) in group.stretches.iter_mut().enumerate() {
+                stretch.forward.received = message::<R, S>(&scratch.alpha[..self.forward.steady().before], lane);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sweep_group<S: Simd, Cell>(&self, group: &Group<Cell>, block: Range<usize>, scratch: &mut Scratch<S>) {
+        let layers = self.backward.layers_from(group.opens);
+        self.sweep(&group.lanes(|own| own.probes.clone()), layers, block, &group.stretches, scratch);
+    }
+
+    /// Takes `scratch.beta` from the end of `steps` to their start. Each of `stretches` joins at its own end.
+    #[inline(always)]
+    fn sweep<S: Simd, Cell>(
+        &self,
+        lanes: &[Range<usize>; LANES],
+        layers: &[Layer],
+        steps: Range<usize>,
+        stretches: &[Stretch<Cell>],
+        scratch: &mut Scratch<S>,
+    ) {
+        let (states, zero) = (self.model.states(), scratch.zero);
+        let probes = Probes::new(scratch.profile, lanes);
+        let size = steps.clone().map(|step| Frame::<S>::size(states, layer_at(layers, step))).sum();
+        if scratch.frames.len() < size {
+            scratch.frames.resize(size, zero);
+        }
+        let (mut frames, beta) = (&mut scratch.frames[..size], &mut scratch.beta[..]);
+        let mut joined = stretches.partition_point(|stretch| stretch.probes.len() > steps.end);
+        for step in steps.rev() {
+            while let Some(stretch) = stretches.get(joined).filter(|stretch| stretch.probes.len() > step) {
+                set_lane(beta, joined, &stretch.backward.received, R::ONE);
+                joined += 1;
+            }
+            let layer = layer_at(layers, step);
+            let mut frame = Frame::take_last(&mut frames, states, layer);
+            // The entries of a backward message are never far apart, so any one of them gives its scale.
+            frame.emit::<R>(self.model.emissions(), probes.at(zero, step), beta[0]);
+            for (nodes, &emitted) in layer.nodes_of.iter().zip(&*frame.emitted) {
+                for (ahead, &beta) in frame.ahead[nodes.clone()].iter_mut().zip(&beta[nodes.clone()]) {
+                    *ahead = R::times(emitted, beta);
+                }
+            }
+            // A constant lets the compiler unroll the usual case.
+            match states {
+                3 => step_back::<R, S>(layer, 3, frame.ahead, beta),
+                _ => step_back::<R, S>(layer, states, frame.ahead, beta),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn warm_forward<S: Simd>(&self, lanes: &[Range<usize>; LANES], scratch: &mut Scratch<S>) {
+        let (layer, zero, states) = (self.forward.steady(), scratch.zero, self.model.states());
+        let probes = Probes::new(scratch.profile, lanes);
+        let mut room = vec![zero; Frame::<S>::size(states, layer)];
+        let mut frame = Frame::take_last(&mut &mut room[..], states, layer);
+        let mut total = zero.like(R::ONE);
+        scratch.alpha.fill(total);
+        for step in 0..WARM_UP {
+            frame.emit::<R>(self.model.emissions(), probes.at(zero, step), total);
+            total = zero;
+            for (nodes, &emitted) in layer.nodes_of.iter().zip(&*frame.emitted) {
+                for node in nodes.clone() {
+                    let mut arriving = zero.like(R::ZERO);
+                    for edge in &layer.incoming[layer.edges_into[node].clone()] {
+                        arriving = R::times_plus(scratch.alpha[edge.node], zero.like(edge.weight), arriving);
+                    }
+                    scratch.next[node] = R::times_floored(arriving, emitted);
+                    total = total + scratch.next[node];
+                }
+            }
+            std::mem::swap(&mut scratch.alpha, &mut scratch.next);
+        }
+    }
+}
+
+#[inline(always)]
+fn step_back<R: Semiring, S: Simd>(layer: &Layer, states: usize, ahead: &[Lanes<S>], beta: &mut [Lanes<S>]) {
+    for (beta, edges) in beta.iter_mut().zip(layer.outgoing.chunks_exact(states)) {
+        let mut sum = R::times(ahead[edges[0].node], beta.like(edges[0].weight));
+        for edge in &edges[1..] {
+            sum = R::times_plus(ahead[edge.node], sum.like(edge.weight), sum);
+        }
+        *beta = sum;
+    }
+}
+
+#[inline(always)]
+pub fn layer_at<T>(layers: &[T], step: usize) -> &T {
+    &layers[step.min(layers.len() - 1)]
+}
+
+/// One lane of a message, scaled so that its largest entry is one.
+pub fn message<R: Semiring, S>(entries: &[Lanes<S>], lane: usize) -> Vec<f64> {
+    let largest = entries.iter().map(|entry| entry.values[lane]).fold(R::ZERO, f64::max);
+    entries.iter().map(|entry| R::divide(entry.values[lane], largest)).collect()
+}
+
+/// Writes `message` into one lane, and `rest` wherever it has no entry.
+pub fn set_lane<S>(entries: &mut [Lanes<S>], lane: usize, message: &[f64], rest: f64) {
+    for (node, entry) in entries.iter_mut().enumerate() {
+        entry.values[lane] = message.get(node).copied().unwrap_or(rest);
+    }
+}

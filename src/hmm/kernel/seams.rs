@@ -1,0 +1,171 @@
+//! Runs a pass over all stretches until neighbours agree on the messages between them.
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::backward::{Chain, Scratch};
+use super::semiring::Semiring;
+use super::stretch::{Group, Messages, Stretch, pack};
+use crate::simd::{self, Simd, WithSimd};
+use crate::{Monitor, Profile, Result};
+
+/// Each round carries true messages one stretch further. After these, a model is taken never to forget.
+const PARALLEL_ROUNDS: usize = 6;
+
+pub trait Pass: Sync {
+    type Ring: Semiring;
+    type Cell: Send;
+    type Sums: Send;
+
+    fn chain(&self) -> &Chain<'_, Self::Ring>;
+
+    /// Fills the stretches' output and sent messages from the messages that they received.
+    fn run<S: Simd>(&self, groups: &mut [Group<Self::Cell>], scratch: &mut Scratch<S>) -> Self::Sums;
+}
+
+/// The sums of the batches, in an order that does not depend on the threads.
+pub fn run<P: Pass>(pass: &P, profile: &Profile, output: &mut [P::Cell], monitor: &Monitor) -> Result<Vec<P::Sums>> {
+    let batches = pack(profile, pass.chain().forward.steady().after, output);
+    let batches = batches.into_iter().map(|groups| Batch { groups, sums: None, stale: true }).collect();
+    let mut work = Work { pass, profile, monitor, batches };
+    let seams = work.seams();
+    work.refresh_all()?;
+    for _ in 0..PARALLEL_ROUNDS {
+        let mut changed = false;
+        for &seam in &seams {
+            changed |= work.pass_back(seam) | work.pass_on(seam);
+        }
+        if !changed {
+            return Ok(work.into_sums());
+        }
+        work.refresh_all()?;
+    }
+    for &(left, right) in seams.iter().rev() {
+        if work.pass_back((left, right)) {
+            work.refresh(left.batch)?;
+        }
+    }
+    for &(left, right) in &seams {
+        if work.pass_on((left, right)) {
+            work.refresh(right.batch)?;
+        }
+    }
+    Ok(work.into_sums())
+}
+
+struct Batch<'a, P: Pass> {
+    groups: Vec<Group<'a, P::Cell>>,
+    /// `None` until its first run.
+    sums: Option<P::Sums>,
+    stale: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    batch: usize,
+    group: usize,
+    lane: usize,
+}
+
+struct Work<'a, 'o, P: Pass> {
+    pass: &'a P,
+    profile: &'a Profile<'a>,
+    monitor: &'a Monitor,
+    batches: Vec<Batch<'o, P>>,
+}
+
+impl<'o, P: Pass> Work<'_, 'o, P> {
+    /// The stretches on both sides of each seam, in genome order.
+    fn seams(&self) -> Vec<(Place, Place)> {
+        let mut places = Vec::new();
+        for (batch, Batch { groups, .. }) in self.batches.iter().enumerate() {
+            for (group, Group { stretches, .. }) in groups.iter().enumerate() {
+                let place = |lane| Place { batch, group, lane };
+                places.extend(stretches.iter().enumerate().map(|(lane, s)| (s.probes.start, s.closes, place(lane))));
+            }
+        }
+        places.sort_unstable_by_key(|&(start, ..)| start);
+        places.windows(2).filter(|pair| !pair[0].1).map(|pair| (pair[0].2, pair[1].2)).collect()
+    }
+
+    fn pass_on(&mut self, (left, right): (Place, Place)) -> bool {
+        self.deliver(left, right, |stretch| &mut stretch.forward)
+    }
+
+    fn pass_back(&mut self, (left, right): (Place, Place)) -> bool {
+        self.deliver(right, left, |stretch| &mut stretch.backward)
+    }
+
+    /// Gives `to` the message that `from` sent, and returns true, unless it has worked from as good a one.
+    fn deliver(
+        &mut self,
+        from: Place,
+        to: Place,
+        direction: impl for<'s> Fn(&'s mut Stretch<'o, P::Cell>) -> &'s mut Messages,
+    ) -> bool {
+        let ring = &self.pass.chain().ring;
+        let sent = std::mem::take(&mut direction(self.stretch(from)).sent);
+        let received = &mut direction(self.stretch(to)).received;
+        let differs = !sent.iter().zip(&*received).all(|(&a, &b)| ring.agree(a, b));
+        if differs {
+            received.clone_from(&sent);
+            self.batches[to.batch].stale = true;
+        }
+        direction(self.stretch(from)).sent = sent;
+        differs
+    }
+
+    fn stretch(&mut self, place: Place) -> &mut Stretch<'o, P::Cell> {
+        &mut self.batches[place.batch].groups[place.group].stretches[place.lane]
+    }
+
+    fn refresh_all(&mut self) -> Result<()> {
+        let stale: Vec<_> = self.batches.iter_mut().filter(|batch| batch.stale).collect();
+        let workers = rayon::current_num_threads().min(stale.len());
+        let queue = &Mutex::new(stale.into_iter());
+        let (pass, profile, monitor) = (self.pass, self.profile, self.monitor);
+        (0..workers).into_par_iter().try_for_each(|_| {
+            let batches = std::iter::from_fn(|| queue.lock().ok()?.next());
+            simd::dispatch(Worker { pass, profile, monitor, batches: &mut { batches } })
+        })
+    }
+
+    fn refresh(&mut self, batch: usize) -> Result<()> {
+        let batches = &mut std::iter::once(&mut self.batches[batch]);
+        simd::dispatch(Worker { pass: self.pass, profile: self.profile, monitor: self.monitor, batches })
+    }
+
+    fn into_sums(self) -> Vec<P::Sums> {
+        self.batches.into_iter().filter_map(|batch| batch.sums).collect()
+    }
+}
+
+/// One thread's share of the batches, on one set of buffers.
+struct Worker<'a, 'b, 'o, P: Pass> {
+    pass: &'a P,
+    profile: &'a Profile<'a>,
+    monitor: &'a Monitor,
+    batches: &'a mut dyn Iterator<Item = &'b mut Batch<'o, P>>,
+}
+
+impl<P: Pass> WithSimd for Worker<'_, '_, '_, P> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Result<()> {
+        let chain = self.pass.chain();
+        let mut scratch = Scratch::new(simd, self.profile, chain);
+        for batch in self.batches {
+            self.monitor.check()?;
+            if batch.sums.is_none() {
+                for group in &mut batch.groups {
+                    chain.guess_messages(group, &mut scratch);
+                }
+            }
+            batch.sums = Some(self.pass.run(&mut batch.groups, &mut scratch));
+            batch.stale = false;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! Cuts a profile into stretches and packs them into lanes. The cuts depend on the data alone.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use crate::Profile;
+use crate::profile::split_columns;
+use crate::simd::LANES;
+
+/// How far from a seam its message is started. Typical models forget their start in half of this.
+pub const WARM_UP: usize = 48;
+
+pub struct Stretch<'a, Cell> {
+    pub probes: Range<usize>,
+    /// Whether its sequence ends with it.
+    pub closes: bool,
+    /// Its part of each output column.
+    pub output: Vec<&'a mut [Cell]>,
+    /// Empty at the ends of a sequence. The largest entry of each is one.
+    pub forward: Messages,
+    pub backward: Messages,
+}
+
+/// What a stretch was given at one of its ends, and what it made of that at the other.
+#[derive(Default)]
+pub struct Messages {
+    pub received: Vec<f64>,
+    pub sent: Vec<f64>,
+}
+
+/// Up to [`LANES`] stretches that are stepped through together, the longest first.
+pub struct Group<'a, Cell> {
+    pub stretches: Vec<Stretch<'a, Cell>>,
+    /// Whether they all begin their sequences; otherwise none does.
+    pub opens: bool,
+}
+
+impl<Cell> Group<'_, Cell> {
+    pub fn steps(&self) -> usize {
+        self.stretches[0].probes.len()
+    }
+
+    /// The probes that `part` picks for each lane; none for the unused lanes.
+    pub fn lanes(&self, part: impl Fn(&Stretch<Cell>) -> Range<usize>) -> [Range<usize>; LANES] {
+        std::array::from_fn(|lane| self.stretches.get(lane).map_or(0..0, &part))
+    }
+}
+
+/// Batches of groups, each about as much work as one group of full stretches.
+///
+/// Stretches grow with the size of a message, so that the seams take the same memory at any order.
+pub fn pack<'a, Cell>(profile: &Profile, nodes: usize, output: &'a mut [Cell]) -> Vec<Vec<Group<'a, Cell>>> {
+    let longest = (16 * nodes).max(1024).min(profile.values().len() / (4 * LANES)).max(4 * WARM_UP);
+    let (mut parts, mut ends) = (Vec::new(), Vec::new());
+    for sequence in profile.sequences() {
+        let count = sequence.len().div_ceil(longest);
+        let cut = |part: usize| sequence.start + part * sequence.len() / count;
+        parts.extend((0..count).map(|part| cut(part)..cut(part + 1)));
+        ends.extend((0..count).map(|part| (part == 0, part + 1 == count)));
+    }
+    let (mut opening, mut continuing) = (Vec::new(), Vec::new());
+    for ((output, probes), (opens, closes)) in split_columns(output, &parts).into_iter().zip(parts).zip(ends) {
+        let stretch = Stretch { probes, closes, output, forward: Messages::default(), backward: Messages::default() };
+        if opens { &mut opening } else { &mut continuing }.push(stretch);
+    }
+    let (mut batches, mut steps) = (vec![Vec::new()], 0);
+    for group in groups(opening, true).chain(groups(continuing, false)) {
+        steps += group.steps();
+        if steps > longest {
+            batches.push(Vec::new());
+            steps = group.steps();
+        }
+        batches.last_mut().expect("never empty").push(group);
+    }
+    batches
+}
+
+fn groups<Cell>(mut stretches: Vec<Stretch<Cell>>, opens: bool) -> impl Iterator<Item = Group<Cell>> {
+    stretches.sort_by_key(|stretch| Reverse(stretch.probes.len()));
+    let mut rest = stretches.into_iter().peekable();
+    std::iter::from_fn(move || {
+        rest.peek()?;
+        Some(Group { stretches: rest.by_ref().take(LANES).collect(), opens })
+    })
+}

@@ -1,0 +1,106 @@
+//! The best path. The backward pass has scored the best way on from every node, so it is followed greedily.
+//!
+//! A stretch's forward messages name one node each: where its path enters, and where it leaves.
+
+use std::ops::Range;
+
+use super::backward::{Chain, Scratch, layer_at};
+use super::frame::Frame;
+use super::seams::{self, Pass};
+use super::semiring::{MaxSum, Semiring};
+use super::stretch::Group;
+use crate::hmm::Hmm;
+use crate::simd::{LANES, Simd};
+use crate::{Monitor, Profile, Result};
+
+pub struct Viterbi<'a> {
+    chain: Chain<'a, MaxSum>,
+}
+
+impl<'a> Viterbi<'a> {
+    pub fn new(model: &'a Hmm) -> Self {
+        Self { chain: Chain::for_decoding(model) }
+    }
+
+    pub fn path(&self, profile: &Profile, monitor: &Monitor) -> Result<Vec<u8>> {
+        let mut path = vec![0; profile.values().len()];
+        seams::run(self, profile, &mut path, monitor)?;
+        Ok(path)
+    }
+
+    /// The node at which each lane's path enters.
+    fn enter<S>(&self, group: &mut Group<u8>, scratch: &Scratch<S>) -> [usize; LANES] {
+        let mut nodes = [0; LANES];
+        for (lane, stretch) in group.stretches.iter_mut().enumerate().filter(|_| !group.opens) {
+            let received = &mut stretch.forward.received;
+            let score = |node: usize| received[node] + scratch.beta[node].values[lane];
+            nodes[lane] = (1..received.len()).fold(0, |best, node| if score(node) > score(best) { node } else { best });
+            *received = self.only(nodes[lane]);
+        }
+        nodes
+    }
+
+    fn only(&self, node: usize) -> Vec<f64> {
+        let nodes = 0..self.chain.forward.steady().after;
+        nodes.map(|other| if other == node { MaxSum::ONE } else { MaxSum::ZERO }).collect()
+    }
+
+    #[inline(always)]
+    fn follow<S: Simd>(
+        &self,
+        states: usize,
+        group: &mut Group<u8>,
+        block: Range<usize>,
+        nodes: &mut [usize; LANES],
+        scratch: &mut Scratch<S>,
+    ) {
+        let layers = self.chain.backward.layers_from(group.opens);
+        let mut frames = &mut scratch.frames[..];
+        let mut paths: [&mut [u8]; LANES] = Default::default();
+        paths.iter_mut().zip(&mut group.stretches).for_each(|(path, stretch)| *path = &mut *stretch.output[0]);
+        for step in block {
+            let layer = layer_at(layers, step);
+            let ahead = Frame::take_first(&mut frames, states, layer).ahead;
+            for lane in 0..LANES {
+                let Some(cell) = paths[lane].get_mut(step) else { break };
+                let edges = &layer.outgoing[nodes[lane] * states..][..states];
+                let (mut best, mut best_score) = (0, MaxSum::ZERO);
+                for (state, edge) in edges.iter().enumerate() {
+                    let score = edge.weight + ahead[edge.node].values[lane];
+                    (best, best_score) = if score > best_score { (state, score) } else { (best, best_score) };
+                }
+                (*cell, nodes[lane]) = (best as u8, edges[best].node);
+            }
+        }
+    }
+}
+
+impl Pass for Viterbi<'_> {
+    type Ring = MaxSum;
+    type Cell = u8;
+    type Sums = ();
+
+    fn chain(&self) -> &Chain<'_, MaxSum> {
+        &self.chain
+    }
+
+    #[inline(always)]
+    fn run<S: Simd>(&self, groups: &mut [Group<u8>], scratch: &mut Scratch<S>) {
+        for group in groups {
+            let mut nodes = [0; LANES];
+            for block in self.chain.blocks(group, scratch) {
+                self.chain.fill(group, block.clone(), scratch);
+                if block.start == 0 {
+                    nodes = self.enter(group, scratch);
+                }
+                match self.chain.model.states() {
+                    3 => self.follow(3, group, block, &mut nodes, scratch),
+                    states => self.follow(states, group, block, &mut nodes, scratch),
+                }
+            }
+            for (stretch, node) in group.stretches.iter_mut().zip(nodes).filter(|(stretch, _)| !stretch.closes) {
+                stretch.forward.sent = self.only(node);
+            }
+        }
+    }
+}
