@@ -11,11 +11,18 @@ from parsicnv.methods.auto import Auto, AutoModel
 from parsicnv.methods.bayes import BayesianHMM
 from parsicnv.methods.cbs import CBS
 from parsicnv.methods.least_squares import LeastSquares
+from parsicnv.methods.hmm_model import HMMModel
+from parsicnv.methods.phmm import HMM, PHMM
+from parsicnv.methods.registry import load_model
 from parsicnv.result import Result
 from parsicnv.simulation import simulate
 
 __all__ = [
     "CBS",
+    "HMM",
+    "PHMM",
+    "HMMModel",
+    "load_model",
     "Auto",
     "AutoModel",
     "BayesianHMM",

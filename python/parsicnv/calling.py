@@ -1,7 +1,5 @@
 """The two verbs: `call` and `fit`."""
 
-from collections.abc import Iterable
-
 import polars as pl
 
 from parsicnv._core import Runner
@@ -10,8 +8,8 @@ from parsicnv.errors import InputError
 from parsicnv.frames import Probes
 from parsicnv.genome import Genome
 from parsicnv.methods.base import Method, Model
-from parsicnv.methods.registry import default_method
-from parsicnv.prepare import naming, prepare
+from parsicnv.methods.auto import Auto
+from parsicnv.prepare import naming, prepare, prepare_each
 from parsicnv.probes import as_probes, split_samples
 from parsicnv.result import Result
 from parsicnv.sample import pool
@@ -49,8 +47,8 @@ def fit(
     progress: Progress | None = None,
 ) -> Model:
     """Trains one model on all the samples, each centred on its own. The arguments are those of `call`."""
-    parts = split_samples(as_probes(probes))
-    return fit_samples(parts, _checked(method), genome or Genome(), runner_for(threads, progress))
+    method, runner = _checked(method), runner_for(threads, progress)
+    return method.fit(pool([sample for _, sample in prepare_each(probes, method.center, genome)]), runner)
 
 
 def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Runner) -> Result:
@@ -59,15 +57,7 @@ def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Ru
         return assemble(probes, sample, method.call(sample, runner), method.name, genome)
 
 
-def fit_samples(parts: Iterable[pl.DataFrame], method: Method, genome: Genome, runner: Runner) -> Model:
-    samples = []
-    for probes in parts:
-        with naming(probes["sample"][0]):
-            samples.append(prepare(probes, method.center, genome)[1])
-    return method.fit(pool(samples), runner)
-
-
 def _checked(method: object) -> Method:
     if method is not None and not isinstance(method, Method):
         raise InputError(f"method must be a method, such as PHMM(order=4), or a fitted model; got {method!r}")
-    return method or default_method()
+    return method or Auto()

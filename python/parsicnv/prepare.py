@@ -10,8 +10,9 @@ import polars as pl
 
 from parsicnv import _core
 from parsicnv.errors import InputError
+from parsicnv.frames import Probes
 from parsicnv.genome import Genome
-from parsicnv.probes import in_genome_order
+from parsicnv.probes import as_probes, in_genome_order, split_samples
 from parsicnv.sample import Floats, Sample
 
 Center = Literal["median", "mode", "none"] | float
@@ -40,6 +41,16 @@ def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.Da
     shift = _center_of(sample.autosomes, center)
     centred = replace(sample, values=values - shift, shift=shift) if shift else sample
     return probes, _against_sexes(centred, genome, roles) if genome.sex and roles else centred
+
+
+def prepare_each(
+    probes: Probes, center: Center, genome: Genome | None = None
+) -> Iterator[tuple[pl.DataFrame, Sample]]:
+    """`prepare` for each sample of whatever the user passed as probes."""
+    for part in split_samples(as_probes(probes)):
+        with naming(part["sample"][0]):
+            prepared = prepare(part, center, genome or Genome())
+        yield prepared
 
 
 @contextmanager

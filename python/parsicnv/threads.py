@@ -12,10 +12,12 @@ Progress = Callable[[float], object]
 
 
 def thread_count(threads: int | None) -> int:
-    """By default every core that this process may use; in a `multiprocessing` worker, one."""
+    """By default RAYON_NUM_THREADS; else one in a `multiprocessing` worker; else every core that may be used."""
     if threads is not None:
         check_number("threads", threads, 1, MAX_THREADS, whole=True)
         return int(threads)
+    if (stated := os.environ.get("RAYON_NUM_THREADS", "")).isdecimal() and int(stated):
+        return min(int(stated), MAX_THREADS)
     multiprocessing = sys.modules.get("multiprocessing")
     if multiprocessing and multiprocessing.parent_process():
         return 1

@@ -62,7 +62,8 @@ impl TreePrior {
     }
 
     pub fn log_density(&self, tree: &ContextTree, table: &[f64], log_phi: f64) -> f64 {
-        let leaves = tree.leaves().iter().map(|leaf| log_normaliser(&tree.pooled(leaf, &self.pseudocounts)) + log_phi);
+        let leaves =
+            tree.leaves().iter().map(|leaf| log_normaliser(&tree.pooled(leaf, &self.pseudocounts)) + log_phi);
         let cells = self.pseudocounts.iter().zip(table).map(|(count, probability)| count * probability.ln());
         leaves.sum::<f64>() + cells.sum::<f64>()
     }

@@ -43,10 +43,16 @@ impl ContextTree {
     }
 
     /// Builds a tree from the root down. `children` partitions the states below the node with the given labels.
-    pub(super) fn grow(states: usize, height: usize, children: impl Fn(&[StateSet]) -> Vec<StateSet>) -> Self {
+    pub(super) fn grow(
+        states: usize,
+        height: usize,
+        children: impl Fn(&[StateSet]) -> Vec<StateSet>,
+    ) -> Self {
         let mut leaves = vec![Leaf::new()];
         for _ in 0..height {
-            let below = |node: &Leaf| children(node).into_iter().map(|set| [&[set], &node[..]].concat()).collect::<Vec<_>>();
+            let below = |node: &Leaf| {
+                children(node).into_iter().map(|set| [&[set], &node[..]].concat()).collect::<Vec<_>>()
+            };
             leaves = leaves.iter().flat_map(below).collect();
         }
         Self { states, leaves }
@@ -59,14 +65,19 @@ impl ContextTree {
     /// The numbers of the contexts in a leaf.
     pub fn contexts(&self, leaf: &[StateSet]) -> Vec<usize> {
         leaf.iter().fold(vec![0], |older, set| {
-            older.iter().flat_map(|context| set.states().map(move |state| context * self.states + state)).collect()
+            older
+                .iter()
+                .flat_map(|context| set.states().map(move |state| context * self.states + state))
+                .collect()
         })
     }
 
     /// The sum of a table's rows over the contexts in a leaf.
     pub fn pooled(&self, leaf: &[StateSet], table: &[f64]) -> Vec<f64> {
         let contexts = self.contexts(leaf);
-        (0..self.states).map(|next| contexts.iter().map(|context| table[context * self.states + next]).sum()).collect()
+        (0..self.states)
+            .map(|next| contexts.iter().map(|context| table[context * self.states + next]).sum())
+            .collect()
     }
 
     /// The table in which each context has its leaf's pooled row, scaled to sum to 1.

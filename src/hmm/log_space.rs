@@ -15,14 +15,21 @@ use crate::{Monitor, Profile, Result};
 const BLOCK: usize = 2048;
 
 /// The expectations. `posterior` is filled as by [`Hmm::posterior`], unless it is empty.
-pub fn smooth(model: &Hmm, profile: &Profile, posterior: &mut [f64], monitor: &Monitor) -> Result<Expectations> {
-    let log_tables = model.tables().iter().map(|table| table.iter().map(|cell| cell.ln()).collect()).collect();
+pub fn smooth(
+    model: &Hmm,
+    profile: &Profile,
+    posterior: &mut [f64],
+    monitor: &Monitor,
+) -> Result<Expectations> {
+    let log_tables =
+        model.tables().iter().map(|table| table.iter().map(|cell| cell.ln()).collect()).collect();
     let chain = Chain { model, profile, log_tables };
     let sequences: Vec<_> = profile.sequences().collect();
     let mut jobs: Vec<_> = sequences.iter().zip(split_columns(posterior, &sequences)).collect();
     let parts = jobs.par_chunks_mut(sequences.len().div_ceil(256)).map(|jobs| {
         let mut sums = Expectations::zero(model);
-        jobs.iter_mut().try_for_each(|(probes, columns)| chain.smooth(probes, columns, &mut sums, monitor))?;
+        jobs.iter_mut()
+            .try_for_each(|(probes, columns)| chain.smooth(probes, columns, &mut sums, monitor))?;
         Ok(sums)
     });
     Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().fold(Expectations::zero(model), Expectations::plus))
@@ -42,7 +49,8 @@ impl Chain<'_> {
         sums: &mut Expectations,
         monitor: &Monitor,
     ) -> Result<()> {
-        let blocks: Vec<_> = (0..probes.len()).step_by(BLOCK).map(|at| at..probes.len().min(at + BLOCK)).collect();
+        let blocks: Vec<_> =
+            (0..probes.len()).step_by(BLOCK).map(|at| at..probes.len().min(at + BLOCK)).collect();
         let mut checkpoints = vec![vec![0.0; self.contexts_before(probes.len())]];
         for block in blocks[1..].iter().rev() {
             monitor.check()?;
@@ -56,7 +64,10 @@ impl Chain<'_> {
             for (position, backward) in block.clone().zip(backward.iter().rev().skip(1)) {
                 let probe = probes.start + position;
                 let mut cells = self.log_steps(position, probe);
-                cells.iter_mut().enumerate().for_each(|(cell, step)| *step += forward[cell / self.model.states()]);
+                cells
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(cell, step)| *step += forward[cell / self.model.states()]);
                 let states = self.tally(position, probe, &cells, backward, sums);
                 posterior.iter_mut().zip(states).for_each(|(column, state)| column[position] = state);
 
@@ -75,7 +86,8 @@ impl Chain<'_> {
             let mut cells = self.log_steps(position, first_probe + position);
             let later = messages[messages.len() - 1].iter().cycle();
             cells.iter_mut().zip(later).for_each(|(cell, later)| *cell += later);
-            let mut message: Vec<_> = cells.chunks(self.model.states()).map(|row| log_sum(row.iter())).collect();
+            let mut message: Vec<_> =
+                cells.chunks(self.model.states()).map(|row| log_sum(row.iter())).collect();
             normalise(&mut message);
             messages.push(message);
         }
@@ -83,8 +95,16 @@ impl Chain<'_> {
     }
 
     /// Adds one position's counts and moments, and returns its states' posteriors.
-    fn tally(&self, position: usize, probe: usize, cells: &[f64], backward: &[f64], sums: &mut Expectations) -> Vec<f64> {
-        let mut joint: Vec<_> = cells.iter().zip(backward.iter().cycle()).map(|(cell, later)| cell + later).collect();
+    fn tally(
+        &self,
+        position: usize,
+        probe: usize,
+        cells: &[f64],
+        backward: &[f64],
+        sums: &mut Expectations,
+    ) -> Vec<f64> {
+        let mut joint: Vec<_> =
+            cells.iter().zip(backward.iter().cycle()).map(|(cell, later)| cell + later).collect();
         normalise(&mut joint);
         let mut states = vec![0.0; self.model.states()];
         for (cell, count) in sums.counts[position.min(self.model.order())].iter_mut().enumerate() {
@@ -96,7 +116,8 @@ impl Chain<'_> {
         for (state, &mass) in states.iter().enumerate().filter(|_| !value.is_nan()) {
             let weight = mass * emissions.influence(state, value, self.profile.weight(probe));
             let distance = value - emissions.means[state];
-            sums.moments[state] += Moments { mass, weight, first: weight * distance, second: weight * distance.powi(2) };
+            sums.moments[state] +=
+                Moments { mass, weight, first: weight * distance, second: weight * distance.powi(2) };
         }
         states.into_iter().map(|state| state.min(1.0)).collect()
     }
@@ -104,8 +125,9 @@ impl Chain<'_> {
     /// For each cell of the position's table, the log-probability of that transition and of the probe's value.
     fn log_steps(&self, position: usize, probe: usize) -> Vec<f64> {
         let (value, weight) = (self.profile.values()[probe], self.profile.weight(probe));
-        let emitted: Vec<_> =
-            (0..self.model.states()).map(|state| self.model.emissions().log_density(state, value, weight)).collect();
+        let emitted: Vec<_> = (0..self.model.states())
+            .map(|state| self.model.emissions().log_density(state, value, weight))
+            .collect();
         let table = &self.log_tables[position.min(self.model.order())];
         table.iter().zip(emitted.iter().cycle()).map(|(transition, emission)| transition + emission).collect()
     }

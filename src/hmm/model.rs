@@ -61,7 +61,8 @@ impl Hmm {
             let leave = switch_rate / equilibrium[from];
             if from == to { 1.0 - leave } else { leave / (states - 1) as f64 }
         };
-        let transitions = (1..=order as u32).map(|length| (0..states.pow(length + 1)).map(transition).collect());
+        let transitions =
+            (1..=order as u32).map(|length| (0..states.pow(length + 1)).map(transition).collect());
         Self::new(std::iter::once(equilibrium.to_vec()).chain(transitions).collect(), emissions)
     }
 

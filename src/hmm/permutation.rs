@@ -70,7 +70,8 @@ fn segments(profile: &Profile, path: &[u8], classes: &[Class]) -> Vec<Segment> {
     for sequence in profile.sequences() {
         let (first, mut rest) = (found.len(), &profile.values()[sequence.clone()]);
         for run in path[sequence].chunk_by(|a, b| a == b) {
-            let mut values = rest.split_off(..run.len()).into_iter().flatten().filter(|value| !value.is_nan());
+            let mut values =
+                rest.split_off(..run.len()).into_iter().flatten().filter(|value| !value.is_nan());
             let Some(value) = values.next() else { continue };
             let (class, score) = (classes[usize::from(run[0])], value + values.sum::<f64>());
             match found[first..].last_mut() {
@@ -90,7 +91,8 @@ struct Ranking {
 
 impl Ranking {
     fn new(observed: &[Segment], class: Class) -> Self {
-        let mut strengths: Vec<_> = observed.iter().filter(|segment| segment.class == class).map(strength).collect();
+        let mut strengths: Vec<_> =
+            observed.iter().filter(|segment| segment.class == class).map(strength).collect();
         strengths.sort_unstable_by(f64::total_cmp);
         Self { class, strengths }
     }
@@ -115,7 +117,8 @@ impl Ranking {
             rates.push((Some(as_extreme / total.max(1) as f64), Some(q_value)));
         }
         for segment in observed.iter_mut().filter(|segment| segment.class == self.class) {
-            (segment.score_value, segment.q_value) = rates[self.strengths.partition_point(|&other| other < strength(segment))];
+            (segment.score_value, segment.q_value) =
+                rates[self.strengths.partition_point(|&other| other < strength(segment))];
         }
     }
 }

@@ -42,19 +42,23 @@ impl EmissionPrior {
 
     /// The most probable mean, given moments that were taken about `origin`.
     pub(super) fn best_mean(&self, moments: &Moments, origin: f64) -> f64 {
-        origin + (self.center_weight * (self.center - origin) + moments.first) / (self.center_weight + moments.weight)
+        origin
+            + (self.center_weight * (self.center - origin) + moments.first)
+                / (self.center_weight + moments.weight)
     }
 
     /// The most probable standard deviation at a given mean.
     pub(super) fn best_sd(&self, moments: &Moments, origin: f64, mean: f64) -> f64 {
         let moved = mean - origin;
-        let squares = (moments.second - 2.0 * moved * moments.first + moved * moved * moments.weight).max(0.0);
+        let squares =
+            (moments.second - 2.0 * moved * moments.first + moved * moved * moments.weight).max(0.0);
         let variance = (self.squares(mean) + squares) / (2.0 * self.shape + 2.0 + moments.mass);
         variance.sqrt().max(Emissions::MIN_SD)
     }
 
     fn log_density(&self, mean: f64, sd: f64) -> f64 {
-        let normaliser = (2.0 * self.center_weight / std::f64::consts::PI).ln() / 2.0 + self.shape * self.scale.ln()
+        let normaliser = (2.0 * self.center_weight / std::f64::consts::PI).ln() / 2.0
+            + self.shape * self.scale.ln()
             - libm::lgamma(self.shape);
         normaliser - (2.0 * self.shape + 2.0) * sd.ln() - self.squares(mean) / (2.0 * sd * sd)
     }
@@ -89,7 +93,8 @@ fn anchors(mut tail: Vec<f64>, count: usize, noise: f64) -> Vec<f64> {
     let mut previous = 0.0;
     let anchor = |rank: usize| {
         let index = tail.len() * (2 * rank + 1) / (2 * count);
-        let size = if tail.len() < 3 { 5.0 * noise } else { *tail.select_nth_unstable_by(index, f64::total_cmp).1 };
+        let size =
+            if tail.len() < 3 { 5.0 * noise } else { *tail.select_nth_unstable_by(index, f64::total_cmp).1 };
         previous = size.max(previous + noise);
         previous
     };
@@ -114,9 +119,14 @@ impl Prior {
         );
         let usable = |prior: &EmissionPrior| {
             prior.center.abs() <= 1e3 * Profile::MAX_VALUE
-                && [prior.center_weight, prior.shape, prior.scale].iter().all(|value| (1e-100..=1e30).contains(value))
+                && [prior.center_weight, prior.shape, prior.scale]
+                    .iter()
+                    .all(|value| (1e-100..=1e30).contains(value))
         };
-        ensure!(emissions.iter().all(usable), "the priors' weights, shapes and scales must be positive and finite");
+        ensure!(
+            emissions.iter().all(usable),
+            "the priors' weights, shapes and scales must be positive and finite"
+        );
         let tables = pseudocounts.into_iter().enumerate();
         let tables = tables.map(|(height, table)| TreePrior::new(emissions.len(), height, table));
         Ok(Self { tables: tables.collect::<Result<_>>()?, emissions })
@@ -125,7 +135,10 @@ impl Prior {
     /// The default priors of a model with one state for each entry of `classes`.
     pub fn for_profile(profile: &Profile, classes: &[Class], order: usize) -> Result<Self> {
         let tables = (0..=order).map(|height| TreePrior::even(classes.len(), height, Self::PSEUDOCOUNTS));
-        Ok(Self { tables: tables.collect::<Result<_>>()?, emissions: EmissionPrior::for_profile(profile, classes) })
+        Ok(Self {
+            tables: tables.collect::<Result<_>>()?,
+            emissions: EmissionPrior::for_profile(profile, classes),
+        })
     }
 
     pub(super) fn log_density(&self, model: &Hmm, trees: &[ContextTree], log_phi: f64) -> f64 {
@@ -141,7 +154,8 @@ impl Prior {
     ///
     /// Parameters as small as the pseudocounts themselves would give rows with near-zeros that EM never leaves.
     pub(super) fn random_start(&self, start: &Hmm, stream: &mut Stream) -> Result<Hmm> {
-        let mut draw = |&count: &f64| Gamma::new(count + 1.0, 1.0).expect("positive").sample(stream).max(1e-9);
+        let mut draw =
+            |&count: &f64| Gamma::new(count + 1.0, 1.0).expect("positive").sample(stream).max(1e-9);
         let tables = self.tables.iter().enumerate().map(|(height, prior)| {
             let weights: Vec<_> = prior.pseudocounts().iter().map(&mut draw).collect();
             ContextTree::complete(start.states(), height).probabilities(&weights)

@@ -10,7 +10,9 @@ use crate::{Monitor, Profile, Result, random};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Structure {
     /// The best trees when each leaf costs `log_phi`.
-    Searched { log_phi: f64 },
+    Searched {
+        log_phi: f64,
+    },
     Complete,
     Fused,
 }
@@ -58,7 +60,9 @@ pub fn train(
     monitor: &Monitor,
 ) -> Result<Fit> {
     let fits = train_grid(profile, start, prior, &[structure], training, monitor)?.into_iter().flatten();
-    Ok(fits.reduce(|best, fit| if fit.last_log_posterior() > best.last_log_posterior() { fit } else { best }).expect("one run at least"))
+    Ok(fits
+        .reduce(|best, fit| if fit.last_log_posterior() > best.last_log_posterior() { fit } else { best })
+        .expect("one run at least"))
 }
 
 /// For each restart, in parallel, a fit with each of the `structures`. Each fit begins where the one before ended.
@@ -75,7 +79,10 @@ pub fn train_grid(
         (start.states(), start.tables().len()) == (prior.emissions.len(), prior.tables.len()),
         "the starting model and the prior must have the same states and order"
     );
-    ensure!(start.tables().iter().flatten().all(|&cell| cell > 0.0), "starting probabilities must be positive");
+    ensure!(
+        start.tables().iter().flatten().all(|&cell| cell > 0.0),
+        "starting probabilities must be positive"
+    );
     ensure!(
         start.emissions().means.is_sorted_by(|a, b| a < b),
         "the starting means must rise from the first state to the last"
@@ -110,12 +117,14 @@ impl Trainer<'_> {
             Structure::Fused => (ContextTree::fused, 0.0),
         };
         let trees: Vec<_> = (0..=start.order()).map(|height| first_tree(start.states(), height)).collect();
-        let tables = trees.iter().zip(start.tables()).map(|(tree, table)| tree.probabilities(table)).collect();
+        let tables =
+            trees.iter().zip(start.tables()).map(|(tree, table)| tree.probabilities(table)).collect();
         let model = Hmm::new(tables, start.emissions().clone())?;
         let mut fit = Fit { model, trees, log_posterior: Vec::new(), converged: false };
         while fit.log_posterior.len() < training.max_iter && !fit.converged {
             let expected = fit.model.expectations(self.profile, monitor)?;
-            let log_posterior = expected.log_likelihood + self.prior.log_density(&fit.model, &fit.trees, log_phi);
+            let log_posterior =
+                expected.log_likelihood + self.prior.log_density(&fit.model, &fit.trees, log_phi);
             fit.converged = training.tol > 0.0 && log_posterior - fit.last_log_posterior() < training.tol;
             fit.log_posterior.push(log_posterior);
             if !fit.converged {
@@ -141,12 +150,15 @@ impl Trainer<'_> {
 
     fn best_emissions(&self, old: &Emissions, expected: &Expectations) -> Result<Emissions> {
         let states = || self.prior.emissions.iter().zip(&expected.moments).zip(&old.means);
-        let mut means: Vec<_> = states().map(|((prior, moments), &origin)| prior.best_mean(moments, origin)).collect();
+        let mut means: Vec<_> =
+            states().map(|((prior, moments), &origin)| prior.best_mean(moments, origin)).collect();
         // States keep their meaning. Staying put cannot lower the log-posterior either.
         while let Some(crossed) = means.windows(2).position(|pair| pair[0] >= pair[1]) {
             means[crossed..crossed + 2].copy_from_slice(&old.means[crossed..crossed + 2]);
         }
-        let sds = states().zip(&means).map(|(((prior, moments), &origin), &mean)| prior.best_sd(moments, origin, mean));
+        let sds = states()
+            .zip(&means)
+            .map(|(((prior, moments), &origin), &mean)| prior.best_sd(moments, origin, mean));
         let sds = sds.collect();
         Emissions::new(means, sds, old.df)
     }

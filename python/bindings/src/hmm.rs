@@ -17,8 +17,16 @@ struct Model(Hmm);
 #[pymethods]
 impl Model {
     #[new]
-    fn new(tables: Vec<PyReadonlyArrayDyn<f64>>, means: Vec<f64>, sds: Vec<f64>, df: Option<f64>) -> PyResult<Self> {
-        Emissions::new(means, sds, df).and_then(|emissions| Hmm::new(flat(tables), emissions)).map(Self).map_err(to_python)
+    fn new(
+        tables: Vec<PyReadonlyArrayDyn<f64>>,
+        means: Vec<f64>,
+        sds: Vec<f64>,
+        df: Option<f64>,
+    ) -> PyResult<Self> {
+        Emissions::new(means, sds, df)
+            .and_then(|emissions| Hmm::new(flat(tables), emissions))
+            .map(Self)
+            .map_err(to_python)
     }
 
     #[staticmethod]
@@ -31,7 +39,10 @@ impl Model {
         df: Option<f64>,
     ) -> PyResult<Self> {
         let emissions = Emissions::new(means, sds, df);
-        emissions.and_then(|emissions| Hmm::sticky(order, &equilibrium, switch_rate, emissions)).map(Self).map_err(to_python)
+        emissions
+            .and_then(|emissions| Hmm::sticky(order, &equilibrium, switch_rate, emissions))
+            .map(Self)
+            .map_err(to_python)
     }
 
     fn log_likelihood(&self, py: Python<'_>, sample: Sample, runner: &Runner) -> PyResult<f64> {
@@ -39,7 +50,12 @@ impl Model {
         runner.run(py, |monitor| self.0.log_likelihood(&profile, monitor))
     }
 
-    fn posterior<'py>(&self, py: Python<'py>, sample: Sample, runner: &Runner) -> PyResult<(Bound<'py, PyArray2<f64>>, f64)> {
+    fn posterior<'py>(
+        &self,
+        py: Python<'py>,
+        sample: Sample,
+        runner: &Runner,
+    ) -> PyResult<(Bound<'py, PyArray2<f64>>, f64)> {
         let profile = sample.profile()?;
         // NumPy asks for huge pages, which spares most of the page faults.
         let posterior = PyArray2::zeros(py, [self.0.states(), profile.values().len()], false);
@@ -53,7 +69,13 @@ impl Model {
         Ok(runner.run(py, |monitor| self.0.viterbi(&profile, monitor))?.into_pyarray(py))
     }
 
-    fn sample<'py>(&self, py: Python<'py>, length: usize, seed: u64, runner: &Runner) -> PyResult<(Vector<'py, u8>, Vector<'py, f64>)> {
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        length: usize,
+        seed: u64,
+        runner: &Runner,
+    ) -> PyResult<(Vector<'py, u8>, Vector<'py, f64>)> {
         let (path, values) = runner.run(py, |monitor| self.0.sample(length, seed, monitor))?;
         Ok((path.into_pyarray(py), values.into_pyarray(py)))
     }
@@ -69,7 +91,9 @@ impl Model {
         runner: &Runner,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let (profile, classes) = (sample.profile()?, to_classes(classes));
-        let segments = runner.run(py, |monitor| permutation::score_segments(&self.0, &classes, &profile, permutations, seed, monitor))?;
+        let segments = runner.run(py, |monitor| {
+            permutation::score_segments(&self.0, &classes, &profile, permutations, seed, monitor)
+        })?;
         let rows = segments.iter().flat_map(|s| [Some(s.score), s.score_value, s.q_value]);
         PyArray1::from_iter(py, rows.map(|cell| cell.unwrap_or(f64::NAN))).reshape([segments.len(), 3])
     }
@@ -87,12 +111,19 @@ impl Model {
         runner: &Runner,
     ) -> PyResult<Vec<Vec<Bound<'py, PyDict>>>> {
         let profile = sample.profile()?;
-        let to_prior = |[center, center_weight, shape, scale]: [f64; 4]| EmissionPrior { center, center_weight, shape, scale };
-        let prior = Prior::new(flat(pseudocounts), emission_priors.into_iter().map(to_prior).collect()).map_err(to_python)?;
+        let to_prior = |[center, center_weight, shape, scale]: [f64; 4]| EmissionPrior {
+            center,
+            center_weight,
+            shape,
+            scale,
+        };
+        let prior = Prior::new(flat(pseudocounts), emission_priors.into_iter().map(to_prior).collect())
+            .map_err(to_python)?;
         let structures: Vec<_> = structures.into_iter().map(Structure::from).collect();
         let TrainingOptions { max_iter, tol, restarts, seed } = training;
         let training = Training { max_iter, tol, restarts, seed };
-        let fits = runner.run(py, |monitor| hmm::train_grid(&profile, &self.0, &prior, &structures, &training, monitor))?;
+        let fits = runner
+            .run(py, |monitor| hmm::train_grid(&profile, &self.0, &prior, &structures, &training, monitor))?;
         fits.iter().map(|fits| fits.iter().map(|fit| describe(py, fit)).collect()).collect()
     }
 }

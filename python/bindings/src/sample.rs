@@ -34,6 +34,7 @@ fn noise(py: Python<'_>, sample: Sample) -> PyResult<f64> {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("MIN_NOISE", stats::MIN_NOISE)?;
     module.add_function(wrap_pyfunction!(median, module)?)?;
     module.add_function(wrap_pyfunction!(noise, module)?)
 }

@@ -47,10 +47,13 @@ impl Automaton {
     pub fn minimal<R: Semiring>(model: &Hmm) -> Self {
         let (states, contexts) = (model.states(), model.states().pow(depth(model) as u32));
         let table = model.table_at(depth(model));
-        let row = |context: usize| table[context * states % table.len()..][..states].iter().map(|cell| cell.to_bits());
+        let row = |context: usize| {
+            table[context * states % table.len()..][..states].iter().map(|cell| cell.to_bits())
+        };
         let mut nodes = number(contexts, |context| (context % states, row(context).collect::<Vec<_>>()));
         for _ in 1..depth(model) {
-            nodes = number(contexts, |context| (nodes[context], &nodes[context * states % contexts..][..states]));
+            nodes =
+                number(contexts, |context| (nodes[context], &nodes[context * states % contexts..][..states]));
         }
         Self::new::<R>(model, nodes)
     }
@@ -82,7 +85,10 @@ impl Layer {
         let cell_of = |edge: usize| examples[edge / states] * states + edge % states;
         let outgoing: Vec<_> = (0..examples.len() * states)
             .map(cell_of)
-            .map(|cell| Edge { node: node_of[cell % node_of.len()], weight: R::from_probability(table[cell % table.len()]) })
+            .map(|cell| Edge {
+                node: node_of[cell % node_of.len()],
+                weight: R::from_probability(table[cell % table.len()]),
+            })
             .collect();
         let mut sorted: Vec<_> = (0..outgoing.len()).collect();
         sorted.sort_by_key(|&edge| outgoing[edge].node);

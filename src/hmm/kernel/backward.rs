@@ -61,7 +61,8 @@ impl<'a, R: Semiring> Chain<'a, R> {
     #[inline(always)]
     pub fn blocks<S: Simd, Cell>(&self, group: &Group<Cell>, scratch: &mut Scratch<S>) -> Vec<Range<usize>> {
         let length = BLOCK_VECTORS / Frame::<S>::size(self.model.states(), self.backward.steady());
-        let blocks: Vec<_> = (0..group.steps()).step_by(length).map(|at| at..group.steps().min(at + length)).collect();
+        let blocks: Vec<_> =
+            (0..group.steps()).step_by(length).map(|at| at..group.steps().min(at + length)).collect();
         scratch.beta.fill(scratch.zero.like(R::ONE));
         for block in blocks[1..].iter().rev() {
             scratch.checkpoints.extend_from_slice(&scratch.beta);
@@ -72,7 +73,12 @@ impl<'a, R: Semiring> Chain<'a, R> {
 
     /// Fills the frames of a block. The first block's result is the message that the stretches send back.
     #[inline(always)]
-    pub fn fill<S: Simd, Cell>(&self, group: &mut Group<Cell>, block: Range<usize>, scratch: &mut Scratch<S>) {
+    pub fn fill<S: Simd, Cell>(
+        &self,
+        group: &mut Group<Cell>,
+        block: Range<usize>,
+        scratch: &mut Scratch<S>,
+    ) {
         if block.start > 0 {
             let nearest = scratch.checkpoints.len() - scratch.beta.len();
             scratch.beta.copy_from_slice(&scratch.checkpoints[nearest..]);
@@ -90,17 +96,22 @@ impl<'a, R: Semiring> Chain<'a, R> {
     #[inline(always)]
     pub fn guess_messages<S: Simd, Cell>(&self, group: &mut Group<Cell>, scratch: &mut Scratch<S>) {
         if group.stretches.iter().any(|stretch| !stretch.closes) {
-            let after = group.lanes(|own| own.probes.end..own.probes.end + if own.closes { 0 } else { WARM_UP });
+            let after =
+                group.lanes(|own| own.probes.end..own.probes.end + if own.closes { 0 } else { WARM_UP });
             scratch.beta.fill(scratch.zero.like(R::ONE));
             self.sweep::<S, Cell>(&after, self.backward.layers_from(false), 0..WARM_UP, &[], scratch);
-            for (lane, stretch) in group.stretches.iter_mut().enumerate().filter(|(_, stretch)| !stretch.closes) {
-                stretch.backward.received = message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
+            for (lane, stretch) in
+                group.stretches.iter_mut().enumerate().filter(|(_, stretch)| !stretch.closes)
+            {
+                stretch.backward.received =
+                    message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
             }
         }
         if !group.opens {
             self.warm_forward(&group.lanes(|own| own.probes.start - WARM_UP..own.probes.start), scratch);
             for (lane, stretch) in group.stretches.iter_mut().enumerate() {
-                stretch.forward.received = message::<R, S>(&scratch.alpha[..self.forward.steady().before], lane);
+                stretch.forward.received =
+                    message::<R, S>(&scratch.alpha[..self.forward.steady().before], lane);
             }
         }
     }

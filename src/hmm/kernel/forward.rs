@@ -23,7 +23,8 @@ pub fn expectations(model: &Hmm, profile: &Profile, monitor: &Monitor) -> Result
 }
 
 pub fn posterior(model: &Hmm, profile: &Profile, posterior: &mut [f64], monitor: &Monitor) -> Result<f64> {
-    let batches = seams::run(&Forward::<false>::new(Chain::for_decoding(model)), profile, posterior, monitor)?;
+    let batches =
+        seams::run(&Forward::<false>::new(Chain::for_decoding(model)), profile, posterior, monitor)?;
     Ok(batches.iter().map(|batch| batch.log_likelihood).sum())
 }
 
@@ -91,8 +92,16 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
                 true => (&[1.0][..], &[0][..]),
                 false => (&stretch.forward.received[..], &self.twins[self.twins.len() - 1][..]),
             };
-            let total: f64 = received.iter().zip(twins).map(|(alpha, &twin)| alpha * scratch.beta[twin].values[lane]).sum();
-            scratch.alpha.iter_mut().zip(received).for_each(|(entry, alpha)| entry.values[lane] = alpha / total);
+            let total: f64 = received
+                .iter()
+                .zip(twins)
+                .map(|(alpha, &twin)| alpha * scratch.beta[twin].values[lane])
+                .sum();
+            scratch
+                .alpha
+                .iter_mut()
+                .zip(received)
+                .for_each(|(entry, alpha)| entry.values[lane] = alpha / total);
             tally.log_likelihood -= (received.iter().sum::<f64>() / total).ln();
         }
     }
@@ -116,9 +125,11 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
             let layer = &chain.forward.layers[at];
             let frame = Frame::take_first(&mut frames, states, layer_at(&chain.backward.layers, at));
             log_scales = log_scales + *frame.log_scale;
-            let (alpha, next, counts) = (&scratch.alpha[..], &mut scratch.next[..], &mut tally.counts[at][..]);
+            let (alpha, next, counts) =
+                (&scratch.alpha[..], &mut scratch.next[..], &mut tally.counts[at][..]);
             for state in 0..states {
-                let posterior = step_on::<S, TRAINING>(layer, &self.twins[at], state, &frame, alpha, next, counts);
+                let posterior =
+                    step_on::<S, TRAINING>(layer, &self.twins[at], state, &frame, alpha, next, counts);
                 if TRAINING {
                     add_moments(&mut tally.moments[state], chain.model.emissions(), state, &frame, posterior);
                 } else {
@@ -132,7 +143,8 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
             while running > 0 && group.stretches[running - 1].probes.len() == step + 1 {
                 running -= 1;
                 let alpha = &mut scratch.alpha[..layer.after];
-                tally.log_likelihood += log_scales.values[running] + finish(&mut group.stretches[running], running, alpha);
+                tally.log_likelihood +=
+                    log_scales.values[running] + finish(&mut group.stretches[running], running, alpha);
             }
         }
         log_scales
@@ -141,7 +153,11 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
     fn add_lanes<S: Simd>(&self, tally: Tally<S>) -> Expectations {
         let (model, total) = (self.chain.model, |lanes: &Lanes<S>| lanes.values.iter().sum::<f64>());
         if !TRAINING {
-            return Expectations { log_likelihood: tally.log_likelihood, counts: Vec::new(), moments: Vec::new() };
+            return Expectations {
+                log_likelihood: tally.log_likelihood,
+                counts: Vec::new(),
+                moments: Vec::new(),
+            };
         }
         let mut sums = Expectations { log_likelihood: tally.log_likelihood, ..Expectations::zero(model) };
         for (at, (layer, counts)) in self.chain.forward.layers.iter().zip(&tally.counts).enumerate() {
@@ -198,7 +214,8 @@ fn add_moments<S: Simd>(
     let (zero, distance) = (posterior.like(0.0), *frame.value - emissions.means[state]);
     let mut influence = posterior * *frame.weight;
     if let Some(df) = emissions.df {
-        influence = influence * (df + 1.0) / (squared_distance(emissions, state, *frame.value, *frame.weight) + df);
+        influence =
+            influence * (df + 1.0) / (squared_distance(emissions, state, *frame.value, *frame.weight) + df);
     }
     *mass = *mass + frame.weight.if_greater(zero, posterior, zero);
     *weight = *weight + influence;

@@ -107,7 +107,12 @@ impl<'a, S: Simd> Frame<'a, S> {
 }
 
 #[inline(always)]
-pub fn squared_distance<S: Simd>(emissions: &Emissions, state: usize, value: Lanes<S>, weight: Lanes<S>) -> Lanes<S> {
+pub fn squared_distance<S: Simd>(
+    emissions: &Emissions,
+    state: usize,
+    value: Lanes<S>,
+    weight: Lanes<S>,
+) -> Lanes<S> {
     let distance = value - emissions.means[state];
     distance * distance * (weight * emissions.precisions[state])
 }

@@ -25,7 +25,12 @@ pub trait Pass: Sync {
 }
 
 /// The sums of the batches, in an order that does not depend on the threads.
-pub fn run<P: Pass>(pass: &P, profile: &Profile, output: &mut [P::Cell], monitor: &Monitor) -> Result<Vec<P::Sums>> {
+pub fn run<P: Pass>(
+    pass: &P,
+    profile: &Profile,
+    output: &mut [P::Cell],
+    monitor: &Monitor,
+) -> Result<Vec<P::Sums>> {
     let batches = pack(profile, pass.chain().forward.steady().after, output);
     let batches = batches.into_iter().map(|groups| Batch { groups, sums: None, stale: true }).collect();
     let mut work = Work { pass, profile, monitor, batches };
@@ -82,7 +87,9 @@ impl<'o, P: Pass> Work<'_, 'o, P> {
         for (batch, Batch { groups, .. }) in self.batches.iter().enumerate() {
             for (group, Group { stretches, .. }) in groups.iter().enumerate() {
                 let place = |lane| Place { batch, group, lane };
-                places.extend(stretches.iter().enumerate().map(|(lane, s)| (s.probes.start, s.closes, place(lane))));
+                places.extend(
+                    stretches.iter().enumerate().map(|(lane, s)| (s.probes.start, s.closes, place(lane))),
+                );
             }
         }
         places.sort_unstable_by_key(|&(start, ..)| start);

@@ -59,8 +59,10 @@ pub fn pack<'a, Cell>(profile: &Profile, nodes: usize, output: &'a mut [Cell]) -
         ends.extend((0..count).map(|part| (part == 0, part + 1 == count)));
     }
     let (mut opening, mut continuing) = (Vec::new(), Vec::new());
-    for ((output, probes), (opens, closes)) in split_columns(output, &parts).into_iter().zip(parts).zip(ends) {
-        let stretch = Stretch { probes, closes, output, forward: Messages::default(), backward: Messages::default() };
+    for ((output, probes), (opens, closes)) in split_columns(output, &parts).into_iter().zip(parts).zip(ends)
+    {
+        let stretch =
+            Stretch { probes, closes, output, forward: Messages::default(), backward: Messages::default() };
         if opens { &mut opening } else { &mut continuing }.push(stretch);
     }
     let (mut batches, mut steps) = (vec![Vec::new()], 0);

@@ -34,7 +34,8 @@ impl<'a> Viterbi<'a> {
         for (lane, stretch) in group.stretches.iter_mut().enumerate().filter(|_| !group.opens) {
             let received = &mut stretch.forward.received;
             let score = |node: usize| received[node] + scratch.beta[node].values[lane];
-            nodes[lane] = (1..received.len()).fold(0, |best, node| if score(node) > score(best) { node } else { best });
+            nodes[lane] =
+                (1..received.len()).fold(0, |best, node| if score(node) > score(best) { node } else { best });
             *received = self.only(nodes[lane]);
         }
         nodes
@@ -57,7 +58,10 @@ impl<'a> Viterbi<'a> {
         let layers = self.chain.backward.layers_from(group.opens);
         let mut frames = &mut scratch.frames[..];
         let mut paths: [&mut [u8]; LANES] = Default::default();
-        paths.iter_mut().zip(&mut group.stretches).for_each(|(path, stretch)| *path = &mut *stretch.output[0]);
+        paths
+            .iter_mut()
+            .zip(&mut group.stretches)
+            .for_each(|(path, stretch)| *path = &mut *stretch.output[0]);
         for step in block {
             let layer = layer_at(layers, step);
             let ahead = Frame::take_first(&mut frames, states, layer).ahead;
@@ -98,7 +102,9 @@ impl Pass for Viterbi<'_> {
                     states => self.follow(states, group, block, &mut nodes, scratch),
                 }
             }
-            for (stretch, node) in group.stretches.iter_mut().zip(nodes).filter(|(stretch, _)| !stretch.closes) {
+            for (stretch, node) in
+                group.stretches.iter_mut().zip(nodes).filter(|(stretch, _)| !stretch.closes)
+            {
                 stretch.forward.sent = self.only(node);
             }
         }
