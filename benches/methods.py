@@ -102,13 +102,17 @@ BENCHMARKS = {"cbs": against_dnacopy, "bayes": against_hmmlearn, "least-squares"
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("methods", nargs="*", default=list(BENCHMARKS))
-    parser.add_argument("--profiles", nargs="+", choices=PROFILES, default=["small", "tumour", "tiling", "flat"])
+    parser.add_argument(
+        "--profiles", nargs="+", choices=PROFILES, default=["small", "tumour", "tiling", "flat"]
+    )
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     for method in args.methods:
         for name in args.profiles:
             make, size = PROFILES[name]
-            print(f"{method:14}{name:15}{size:>10,}  {BENCHMARKS[method](make, size, args.threads)}", flush=True)
+            print(
+                f"{method:14}{name:15}{size:>10,}  {BENCHMARKS[method](make, size, args.threads)}", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -33,7 +33,6 @@ fn options(chains: usize, barrier: f64, seed: u64) -> Options {
         limits: [-1e3, 1e3],
         barrier,
         max_focal_probes: 20,
-        pooled: false,
         chains,
         burn_in: 0,
         draws: 4,
@@ -45,7 +44,7 @@ fn options(chains: usize, barrier: f64, seed: u64) -> Options {
 }
 
 fn sampler<'a>(profile: &Profile<'a>, options: &'a Options, parameters: &Parameters) -> Sampler<'a> {
-    let whole = Chromosome { sequences: 0..profile.sequences().len(), trains: true };
+    let whole = Chromosome { sequences: 0..profile.sequences().len(), group: 0, trains: true };
     let mut sampler = Sampler::new(profile, &[whole], options);
     sampler.chains.iter_mut().for_each(|chain| chain.parameters = parameters.clone());
     sampler
@@ -169,22 +168,30 @@ fn from_prior(random: &mut Stream) -> Parameters {
 /// Geweke (2004): sweeps that start from the parameters which made the data leave their joint distribution as it is.
 #[test]
 fn sweeps_keep_the_joint_distribution() {
-    const OFFSETS: [usize; 4] = [0, 1, 3, 8];
+    assert_joint_distribution_is_kept(&[0, 1, 3, 8]);
+    // So many sequences bring in the random walk of the transitions.
+    assert_joint_distribution_is_kept(&(0..20).chain([24, 30]).collect::<Vec<_>>());
+}
+
+fn assert_joint_distribution_is_kept(offsets: &[usize]) {
+    let length = offsets[offsets.len() - 1];
     let mut changes = vec![Vec::new(); 3 * parsicnv::bayes::PARAMETERS + 1];
     for case in 0..30_000 {
         let random = &mut stream(2, &[case]);
         let before = from_prior(random);
-        let (mut state, weights): (usize, [f64; 8]) = (0, from_fn(|_| random.random_range(0.3..2.0)));
-        let values: [f64; 8] = from_fn(|probe| {
-            let row = if OFFSETS.contains(&probe) { stationary(&before) } else { before.transitions[state] };
+        let weights: Vec<f64> = (0..length).map(|_| random.random_range(0.3..2.0)).collect();
+        let mut state = 0;
+        let value = |probe: usize| {
+            let row = if offsets.contains(&probe) { stationary(&before) } else { before.transitions[state] };
             let point: f64 = random.random();
             state = (1..STATES).filter(|&states| row[..states].iter().sum::<f64>() < point).count();
             before.means[state]
                 + before.sigma(state) / weights[probe].sqrt() * random.sample::<f64, _>(StandardNormal)
-        });
+        };
+        let values: Vec<_> = (0..length).map(value).collect();
         let options = options(1, f64::INFINITY, case as u64);
         let mut sampler =
-            sampler(&Profile::new(&values, Some(&weights), &OFFSETS).unwrap(), &options, &before);
+            sampler(&Profile::new(&values, Some(&weights), offsets).unwrap(), &options, &before);
         (0..4).for_each(|_| sampler.sweep());
 
         // Each parameter, its square, its product with the data, and how well the first state fits.

@@ -40,7 +40,6 @@ pub struct Options {
     pub barrier: f64,
     /// The longest run of amplified probes that is a focal aberration.
     pub max_focal_probes: usize,
-    pub pooled: bool,
     pub chains: usize,
     pub burn_in: usize,
     /// How many sweeps of each chain are kept.
@@ -55,18 +54,18 @@ pub struct Options {
 pub struct Chromosome {
     /// Which of the profile's sequences it has.
     pub sequences: Range<usize>,
-    /// Whether it informs pooled parameters.
+    /// Consecutive chromosomes of one group share their parameters.
+    pub group: usize,
+    /// Whether it informs them.
     pub trains: bool,
 }
 
-/// The posterior of one chromosome, or of the pooled genome.
+/// The posterior of one group of chromosomes.
 #[derive(Debug, Clone)]
 pub struct Posterior {
     /// Of each probe's states.
     pub probabilities: Vec<[f64; STATES]>,
     pub events: Vec<Event>,
-    /// By parameter, then chain, then draw.
-    pub draws: Vec<f64>,
     /// By parameter.
     pub diagnoses: Vec<Diagnosis>,
     /// Of each chain, burn-in included.
@@ -74,13 +73,13 @@ pub struct Posterior {
     pub converged: bool,
 }
 
-/// One posterior for each chromosome, or one in all if they are pooled.
+/// One posterior for each group of chromosomes, and each parameter's draws by group, then chain, then sweep.
 pub fn sample(
     profile: &Profile,
     chromosomes: &[Chromosome],
     options: &Options,
     monitor: &Monitor,
-) -> Result<Vec<Posterior>> {
+) -> Result<(Vec<Posterior>, Vec<Vec<f64>>)> {
     profile.require_complete()?;
     let covered = chromosomes.iter().try_fold(0, |next, Chromosome { sequences, .. }| {
         (sequences.start == next && !sequences.is_empty()).then_some(sequences.end)
@@ -94,11 +93,15 @@ pub fn sample(
     );
     monitor.expect(profile.values().len() * options.planned_sweeps());
     let diagnoser = Diagnoser::new(options.chains, options.draws);
-    chromosomes
-        .par_chunks(if options.pooled { chromosomes.len() } else { 1 })
-        .with_max_len(1)
-        .map(|group| converge(profile, group, options, &diagnoser, monitor))
-        .collect()
+    let groups: Vec<_> = chromosomes.chunk_by(|a, b| a.group == b.group).collect();
+    let kept = options.chains * options.draws;
+    let mut draws: Vec<_> = (0..PARAMETERS).map(|_| vec![0.0; groups.len() * kept]).collect();
+    let mut columns: Vec<_> = draws.iter_mut().map(|column| column.chunks_mut(kept)).collect();
+    let with_draws = |group| (group, columns.iter_mut().filter_map(Iterator::next).collect());
+    let tasks: Vec<_> = groups.into_iter().map(with_draws).collect();
+    let run = |(group, draws)| converge(profile, group, options, &diagnoser, draws, monitor);
+    let posteriors = tasks.into_par_iter().with_max_len(1).map(run).collect::<Result<_>>()?;
+    Ok((posteriors, draws))
 }
 
 impl Options {
@@ -119,14 +122,13 @@ fn converge(
     group: &[Chromosome],
     options: &Options,
     diagnoser: &Diagnoser,
+    mut draws: Vec<&mut [f64]>,
     monitor: &Monitor,
 ) -> Result<Posterior> {
     let mut sampler = Sampler::new(profile, group, options);
     let probes = sampler.probes();
     let mut tally = Tally::new(profile, group, options.max_focal_probes);
-    let kept = options.chains * options.draws;
-    let (mut draws, mut diagnoses, mut converged) =
-        (vec![0.0; PARAMETERS * kept], Vec::<Diagnosis>::new(), false);
+    let (mut diagnoses, mut converged) = (Vec::<Diagnosis>::new(), false);
     let run = |sampler: &mut Sampler, sweeps: usize| {
         (0..sweeps).try_for_each(|_| {
             sampler.sweep();
@@ -140,13 +142,13 @@ fn converge(
             run(&mut sampler, thinning)?;
             for (number, chain) in sampler.chains.iter().enumerate() {
                 tally.add(&chain.runs, &chain.parameters);
-                for (parameter, value) in chain.parameters.values().enumerate() {
-                    draws[parameter * kept + number * options.draws + draw] = value;
+                for (draws, value) in draws.iter_mut().zip(chain.parameters.values()) {
+                    draws[number * options.draws + draw] = value;
                 }
             }
         }
-        let diagnose = |draws| monitor.check().map(|()| diagnoser.diagnose(draws));
-        diagnoses = draws.par_chunks(kept).map(diagnose).collect::<Result<_>>()?;
+        let diagnose = |draws: &&mut [f64]| monitor.check().map(|()| diagnoser.diagnose(draws));
+        diagnoses = draws.par_iter().map(diagnose).collect::<Result<_>>()?;
         converged = diagnoses.iter().all(|one| one.rhat <= options.max_rhat && one.ess >= options.min_ess);
         if converged {
             break;
@@ -156,5 +158,5 @@ fn converge(
     monitor.advance(probes * (options.planned_sweeps() - sweeps))?;
     drop(sampler);
     let (probabilities, events) = (tally.probabilities(), tally.events());
-    Ok(Posterior { probabilities, events, draws, diagnoses, sweeps, converged })
+    Ok(Posterior { probabilities, events, diagnoses, sweeps, converged })
 }

@@ -17,6 +17,9 @@ const SEPARATION: f64 = 3.0;
 /// Keeps products of transitions and emissions clear of underflow.
 const LEAST_TRANSITION: f64 = 1e-30;
 
+/// The most random-walk steps of the transitions in one sweep.
+const MAX_NUDGES: usize = 200;
+
 type Matrix = [[f64; STATES]; STATES];
 
 #[derive(Debug, Clone)]
@@ -51,6 +54,14 @@ pub(super) struct Evidence {
     pub probes: [f64; STATES],
     /// For each state, the weighted sums of the powers 0, 1 and 2 of its values.
     pub moments: [[f64; 3]; STATES],
+}
+
+impl Evidence {
+    /// The log-probability of the sequences' first states.
+    fn log_firsts(&self, transitions: Matrix) -> f64 {
+        let started = self.firsts.iter().zip(stationary(transitions)).filter(|&(&count, _)| count > 0.0);
+        started.map(|(count, share)| count * share.ln()).sum()
+    }
 }
 
 impl Prior {
@@ -109,6 +120,7 @@ impl Parameters {
 
     pub(super) fn update(&mut self, prior: &Prior, evidence: &Evidence, random: &mut Stream) {
         self.update_transitions(prior, evidence, random);
+        self.nudge_transitions(prior, evidence, random);
         for state in 0..STATES {
             self.update_mean(state, prior, evidence, random);
             self.update_precision(state, prior, evidence, random);
@@ -125,11 +137,38 @@ impl Parameters {
             let total: f64 = shares.iter().sum();
             shares.map(|share| (share / total).max(LEAST_TRANSITION))
         });
-        let (old, new) = (self.stationary(), stationary(proposal));
-        let started = (0..STATES).filter(|&state| evidence.firsts[state] > 0.0);
-        if accepts(random, started.map(|state| evidence.firsts[state] * (new[state] / old[state]).ln()).sum())
-        {
+        if accepts(random, evidence.log_firsts(proposal) - evidence.log_firsts(self.transitions)) {
             self.transitions = proposal;
+        }
+    }
+
+    /// The first states of many sequences make that proposal fail, so a random walk on the log-odds helps.
+    fn nudge_transitions(&mut self, prior: &Prior, evidence: &Evidence, random: &mut Stream) {
+        let sequences: f64 = evidence.firsts.iter().sum();
+        let steps = (sequences as usize / 2).min(MAX_NUDGES);
+        if steps < STATES * STATES / 2 {
+            return;
+        }
+        let counts = evidence.transitions.map(|row| row.map(|count| count + prior.concentration));
+        let mut log_firsts = evidence.log_firsts(self.transitions);
+        for _ in 0..steps {
+            let (a, b) = (random.random_range(0..STATES), random.random_range(0..STATES));
+            // Scaling both directions alike hardly moves the stationary distribution, and so can go further.
+            let both = a != b && random.random();
+            let known =
+                counts[a][b] + if both { counts[b][a] } else { sequences * random.random::<f64>().powi(4) };
+            let step = random.random_range(-3.0..3.0) / known.sqrt();
+            let (mut proposal, mut log_ratio) = (self.transitions, 0.0);
+            for &(from, to) in &[(a, b), (b, a)][..1 + usize::from(both)] {
+                proposal[from][to] *= step.exp();
+                let total: f64 = proposal[from].iter().sum();
+                proposal[from] = proposal[from].map(|share| (share / total).max(LEAST_TRANSITION));
+                log_ratio += counts[from][to] * step - counts[from].iter().sum::<f64>() * total.ln();
+            }
+            let proposed = evidence.log_firsts(proposal);
+            if accepts(random, log_ratio + proposed - log_firsts) {
+                (self.transitions, log_firsts) = (proposal, proposed);
+            }
         }
     }
 

@@ -67,13 +67,9 @@ impl<'a> Sampler<'a> {
             let (weight, [weights, sum, squares]) = (profile.weight(span.start + probe), moments[probe]);
             moments[probe + 1] = [weights + weight, sum + weight * value, squares + weight * value * value];
         }
-        let none_trains = !group.iter().any(|chromosome| chromosome.trains);
         let sequences = group.iter().flat_map(|chromosome| {
             let probes = |sequence: usize| offsets[sequence] - span.start..offsets[sequence + 1] - span.start;
-            chromosome
-                .sequences
-                .clone()
-                .map(move |sequence| (probes(sequence), chromosome.trains || none_trains))
+            chromosome.sequences.clone().map(move |sequence| (probes(sequence), chromosome.trains))
         });
         let noise =
             Profile::new(&values, None, &[0, values.len()]).map_or(1.0, |joined| stats::noise(&joined));

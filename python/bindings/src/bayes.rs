@@ -1,7 +1,7 @@
 //! Bindings of `parsicnv::bayes`.
 
 use numpy::{IntoPyArray, PyArray1};
-use parsicnv::bayes::{self, Chromosome, Options, PARAMETERS, Posterior, Prior, STATES};
+use parsicnv::bayes::{self, Chromosome, Options, Prior, STATES};
 use pyo3::prelude::*;
 
 use crate::runner::Runner;
@@ -22,7 +22,6 @@ struct Method {
     max_log2: f64,
     barrier: f64,
     max_focal_probes: usize,
-    pooled: bool,
     chains: usize,
     burn_in: usize,
     draws: usize,
@@ -48,7 +47,6 @@ impl From<Method> for Options {
             limits: [method.min_log2, method.max_log2],
             barrier: method.barrier,
             max_focal_probes: method.max_focal_probes,
-            pooled: method.pooled,
             chains: method.chains,
             burn_in: method.burn_in,
             draws: method.draws,
@@ -81,32 +79,27 @@ fn array<T: numpy::Element>(py: Python<'_>, items: impl Iterator<Item = T>) -> A
     items.collect::<Vec<_>>().into_pyarray(py)
 }
 
-/// Chromosome `i` has the sequences `offsets[i]..offsets[i + 1]`.
+/// A chromosome is its first sequence and the one after its last, its group, and whether it trains.
 #[pyfunction]
 fn sample_posterior<'py>(
     py: Python<'py>,
     sample: Sample,
-    offsets: Vec<usize>,
-    trains: Vec<bool>,
+    chromosomes: Vec<(usize, usize, usize, bool)>,
     method: Method,
     runner: &Runner,
 ) -> PyResult<Arrays<'py>> {
     let (profile, options) = (sample.profile()?, Options::from(method));
-    let chromosome = |(ends, trains): (&[usize], bool)| Chromosome { sequences: ends[0]..ends[1], trains };
-    let chromosomes: Vec<_> = offsets.windows(2).zip(trains).map(chromosome).collect();
-    let parts: Vec<Posterior> =
+    let chromosome = |(first, stop, group, trains)| Chromosome { sequences: first..stop, group, trains };
+    let chromosomes: Vec<_> = chromosomes.into_iter().map(chromosome).collect();
+    let (parts, draws) =
         runner.run(py, |monitor| bayes::sample(&profile, &chromosomes, &options, monitor))?;
 
-    let kept = options.chains * options.draws;
     let probabilities = || parts.iter().flat_map(|part| &part.probabilities);
-    let draws = |parameter: usize| {
-        parts.iter().map(|part| &part.draws[parameter * kept..][..kept]).collect::<Vec<_>>().concat()
-    };
     let diagnoses = || parts.iter().flat_map(|part| &part.diagnoses);
     let events = || parts.iter().flat_map(|part| &part.events);
     Ok(Arrays {
         probabilities: (0..STATES).map(|state| array(py, probabilities().map(|all| all[state]))).collect(),
-        draws: (0..PARAMETERS).map(|parameter| draws(parameter).into_pyarray(py)).collect(),
+        draws: draws.into_iter().map(|column| column.into_pyarray(py)).collect(),
         rhat: array(py, diagnoses().map(|diagnosis| diagnosis.rhat)),
         ess: array(py, diagnoses().map(|diagnosis| diagnosis.ess)),
         sweeps: array(py, parts.iter().map(|part| part.sweeps as i64)),

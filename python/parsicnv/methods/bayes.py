@@ -32,7 +32,7 @@ POOLED: Final = "all"
 
 MAX_DRAW_ROWS = 10_000_000
 _DEFAULT_DRAW_ROWS = 400_000
-_DEFAULT_PROBE_SWEEPS = 1_000_000_000
+_DEFAULT_PROBE_SWEEPS = 1_500_000_000
 
 Arrays = dict[str, Any]
 
@@ -47,6 +47,7 @@ class BayesianHMM(Method):
     name: ClassVar[str] = "bayes"
 
     pooled: bool = option(False, "share the parameters between all chromosomes")
+    min_probes: int = option(10, "a shorter chromosome shares its neighbour's parameters", low=1, high=10**9)
     chains: int = option(4, "the number of Markov chains", low=1, high=64)
     burn_in: int = option(250, "the sweeps discarded at the start of a chain", low=0, high=10**9)
     draws: int | None = option(
@@ -72,7 +73,11 @@ class BayesianHMM(Method):
     precision_shape: float = option(1.0, "the shape of the precisions' Gamma prior", low=0.01, high=1e9)
     precision_rate: float = option(1.0, "the rate of the precisions' Gamma prior", low=1e-6, high=1e6)
     min_precision: float | None = option(
-        None, "the least precision of all but amplification; 6, or by the noise", kind=float, low=1e-6, high=1e6
+        None,
+        "the least precision of all but amplification; 6, or by the noise",
+        kind=float,
+        low=1e-6,
+        high=1e6,
     )
     prior_means: tuple[float, float, float, float] = (-1.0, 0.0, 0.58, 1.0)
     """The centres of the means' priors. The third is also the upper bound of the gain mean."""
@@ -95,15 +100,9 @@ class BayesianHMM(Method):
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
         observed = sample.observed
-        firsts = np.flatnonzero(np.append(True, observed.chroms[1:] != observed.chroms[:-1]))
-        groups = pl.Series("chrom", [POOLED] if self.pooled else observed.chroms[firsts])
-        found = _core.sample_posterior(
-            observed,
-            [*firsts.tolist(), len(observed.chroms)],
-            observed.autosomal[firsts].tolist(),
-            self._settled(len(observed), len(groups), sample.noise),
-            runner,
-        )
+        chromosomes, groups = self._chromosomes(observed)
+        settled = self._settled(len(observed), len(groups), sample.noise)
+        found = _core.sample_posterior(observed, chromosomes, settled, runner)
         loss, neutral, gain, amplification = found["probabilities"]
         of_states = (loss, neutral, np.minimum(gain + amplification, 1))
         states = np.argmax(of_states, axis=0)
@@ -129,6 +128,16 @@ class BayesianHMM(Method):
                 "diagnostics": _diagnostics(found, groups),
             },
         ).spread(sample)
+
+    def _chromosomes(self, sample: Sample) -> tuple[list[tuple[int, int, int, bool]], pl.Series]:
+        """Each chromosome's sequences, its group, and whether it informs the group; and the groups' names."""
+        firsts = np.flatnonzero(np.append(True, sample.chroms[1:] != sample.chroms[:-1]))
+        stops = np.append(firsts[1:], len(sample.chroms))
+        leads = (sample.offsets[stops] - sample.offsets[firsts] >= self.min_probes) & (not self.pooled)
+        groups = np.maximum(np.cumsum(leads) - 1, 0)
+        trains = sample.autosomal[firsts] | leads
+        names = pl.Series("chrom", sample.chroms[firsts[leads]] if leads.any() else [POOLED])
+        return list(zip(*(part.tolist() for part in (firsts, stops, groups, trains)), strict=True)), names
 
     def _settled(self, probes: int, groups: int, noise: float) -> Self:
         """With the options filled in whose defaults depend on the profile."""
@@ -156,8 +165,7 @@ def _named(codes: Codes, names: tuple[str, ...]) -> pl.Series:
 
 def _range_sums(values: NDArray[Any], starts: Indices, stops: Indices) -> NDArray[Any]:
     """Unlike segments, the ranges may overlap."""
-    sums = np.append(0, np.cumsum(values))
-    return np.asarray(sums[stops] - sums[starts])
+    return np.add.reduceat(np.append(values, 0), np.column_stack([starts, stops]).ravel())[::2]
 
 
 def _events(found: Arrays, sample: Sample, classes: Codes) -> pl.DataFrame:
