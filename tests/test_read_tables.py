@@ -157,6 +157,7 @@ def values(change):
         (CLEAN.with_columns(log2=None).write_csv(), "all values are missing in log2"),
         ("A title\n\n" + TEXT + "\n007,1,5,6,0.1x\n", "line 305, column log2: '0.1x' is not a number"),
         (TEXT + "007,1,five,6,0.1\n", "line 302, column start: 'five'"),
+        (TEXT + '007,1,5,6,"', "cut off"),
         (TEXT + TEXT, "line 302, column start: 'start'"),
         (TEXT + "007,1,5,6,0,1\n", "line 302 has more fields"),
         ("chrom,pos,log2\n1,100,0,5\n2,200,-0,5\n", "line 2 has more fields"),

@@ -64,7 +64,8 @@ def read_features(path: FilePath) -> pl.DataFrame:
         roles = assign(table, _USUAL | {role: (name,) for role, name in format.columns.items()}, {})
         if format.columns is _TAIR and "name" in roles:
             roles["chrom"] = roles["name"]
-        require_place(table, roles)
+            roles.pop("location", None)
+        require_place(table, roles, hint=False)
         kind: Kind = "text"
         texts = {role: (roles[role], kind) for role in (*_TEXT, *_FURTHER, "attributes") if role in roles}
         pattern = r"(?i)^\s*AT(.)TE" if format.columns is _TAIR else None

@@ -35,7 +35,8 @@ class _Entity:
 
     @property
     def kind(self) -> str:
-        return (re.findall(r"(?m)^\W?\^(\w+)", self.about) or [""])[0].lower()
+        found = re.search(r"(?m)^\W?\^(\w+)", self.about)
+        return found[1].lower() if found else ""
 
     @property
     def name(self) -> str:

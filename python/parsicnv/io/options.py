@@ -1,7 +1,7 @@
 """How to read a file, where it does not say so itself or says it wrongly."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -52,7 +52,12 @@ class ReadOptions:
         }
         for name, value in plain.items():
             object.__setattr__(self, name, value)
-        choices = {"format": FORMATS, "scale": SCALES, "position_unit": UNITS, "one_based": (True, False)}
+        choices: dict[str, Collection[object]] = {
+            "format": FORMATS,
+            "scale": SCALES,
+            "position_unit": UNITS,
+            "one_based": (True, False),
+        }
         for name, allowed in choices.items():
             if getattr(self, name) is not None:
                 check_choice(name, getattr(self, name), allowed)

@@ -202,6 +202,8 @@ class ProbeTable:
         if not named and scales.named_in(stem(self.path)) == ["log10"]:
             self.notes.append("the scale is taken from the file's name")
             return "log10"
+        if not named and [self.table.keys[column] for column in self.values] == ["logratio"]:
+            self.notes.append("the column names no base; if it is Agilent's LogRatio, pass --scale log10")
         return named.pop() if named else None
 
     def _long(

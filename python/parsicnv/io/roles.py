@@ -73,12 +73,11 @@ def has_place(roles: Roles) -> bool:
     return "location" in roles or ("chrom" in roles and ("start" in roles or "position" in roles))
 
 
-def require_place(table: Table, roles: Roles, otherwise: str = "") -> None:
+def require_place(table: Table, roles: Roles, otherwise: str = "", *, hint: bool = True) -> None:
     if not has_place(roles):
         role, what = ("start", "start or position") if "chrom" in roles else ("chrom", "chromosome")
-        raise InputError(
-            f"there is no {what} column; {columns_are(table)}; name it with --column {role}=NAME{otherwise}"
-        )
+        fix = f"; name it with --column {role}=NAME{otherwise}" if hint else ""
+        raise InputError(f"there is no {what} column; {columns_are(table)}{fix}")
 
 
 def value_columns(table: Table, roles: Roles, chosen: Chosen) -> dict[int, str | None]:

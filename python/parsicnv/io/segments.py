@@ -110,13 +110,14 @@ def _layout(table: Table, path: FilePath, options: ReadOptions) -> tuple[Format,
     # IGV's rule: the sample comes first and the value last, whatever their names. R's row names do not count.
     first = 1 if len(table.names) > 1 and not table.names[0] else 0
     is_seg = format.title == "SEG" and table.has_header
+    first = table.keys.index("id") if is_seg and "id" in table.keys else first
     if (is_seg or table.keys[first] == "id") and first not in roles.values():
         roles.setdefault("sample", first)
     if is_seg and (last := len(table.names) - 1) not in roles.values():
         roles.setdefault("value", last)
     if shows(found, "shape:t[ti]i chroms:2") or shows(found, "shape:tti"):
         raise InputError("this file gives the places of markers, not segments; it can serve as --probe-map")
-    require_place(table, roles)
+    require_place(table, roles, hint=False)
     if "end" not in roles and "location" not in roles:
         raise InputError(f"there is no end column; {columns_are(table)}")
     if format.title == "BED" and _is_cnvkit_bed(table):

@@ -86,6 +86,12 @@ class Source:
                     raise InputError(f"a line is longer than the limit of {MAX_LINE // 2**20} MiB")
                 yield line
 
+    def ending(self) -> bytes:
+        """The last bytes, as they are stored."""
+        with self._raw() as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - 4))
+            return stream.read()
+
     def read(self) -> bytes:
         with self._unpacked() as stream:
             return _read_all(stream)

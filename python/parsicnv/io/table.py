@@ -157,6 +157,8 @@ class TextTable(Table):
         self.head = head = read_head(source.lines(), known, header)
         self.preamble, self.rows, self.has_header = head.preamble, head.rows, head.header is not None
         self.names = head.header or [str(at + 1) for at in range(len(head.rows[0]) if head.rows else 0)]
+        if head.quote and re.search(rb'[\t,;| \n]"\Z', source.ending()):
+            raise InputError("it is cut off: its last field has only an opening quote")
         if head.separator == " " and self._is_aligned():
             single = re.sub(rb'("[^"\n]*")|(?<![^\n])[ \t]+|[ \t]+(?=[ \r\n])', rb"\1", source.read())
             self.source = replace(source, content=single)
