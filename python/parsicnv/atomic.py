@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
+
 DRAFT_PREFIX = ".parsicnv-draft-"
+
+
+class WriteError(OSError):
+    """Output could not be written, as on a full disk."""
 
 
 @contextmanager
@@ -17,12 +23,26 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield target
         return
     target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"{DRAFT_PREFIX}{os.urandom(6).hex()}{target.suffix}")
+    draft = draft_beside(target)
+    with writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def draft_beside(target: Path) -> Path:
+    return target.with_name(f"{DRAFT_PREFIX}{os.urandom(6).hex()}{target.suffix}")
+
+
+@contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Names the user's path, not the draft's, in the error of a failed write."""
     try:
-        yield draft
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except WriteError:
+        raise
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise WriteError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from None

@@ -7,13 +7,13 @@ from parsicnv.assemble import assemble
 from parsicnv.errors import InputError
 from parsicnv.frames import Probes
 from parsicnv.genome import Genome
-from parsicnv.methods.base import Method, Model
 from parsicnv.methods.auto import Auto
+from parsicnv.methods.base import Method, Model
 from parsicnv.prepare import naming, prepare, prepare_each
 from parsicnv.probes import as_probes, split_samples
 from parsicnv.result import Result
 from parsicnv.sample import pool
-from parsicnv.threads import Progress, runner_for
+from parsicnv.threads import Progress, run_each, runner_for
 
 
 def call(
@@ -31,11 +31,14 @@ def call(
         method: A method, which is fitted to each sample on its own, or a fitted model. By default `Auto()`.
         genome: Gaps, sexes, purity and ploidy, where they are known.
         threads: By default all cores. The result does not depend on it.
-        progress: Called now and then with the share of the current step that is done.
+        progress: Called now and then with the share of the work that is done.
     """
-    method, runner = _checked(method), runner_for(threads, progress)
-    parts = split_samples(as_probes(probes))
-    return Result.concat([call_sample(part, method, genome or Genome(), runner) for part in parts])
+    method, parts = checked(method), split_samples(as_probes(probes))
+
+    def job(part: pl.DataFrame, progress: Progress) -> Result:
+        return call_sample(part, method, genome or Genome(), runner_for(threads, progress))
+
+    return Result.concat(run_each(job, parts, max(map(len, parts)), threads, progress))
 
 
 def fit(
@@ -47,7 +50,7 @@ def fit(
     progress: Progress | None = None,
 ) -> Model:
     """Trains one model on all the samples, each centred on its own. The arguments are those of `call`."""
-    method, runner = _checked(method), runner_for(threads, progress)
+    method, runner = checked(method), runner_for(threads, progress)
     return method.fit(pool([sample for _, sample in prepare_each(probes, method.center, genome)]), runner)
 
 
@@ -57,7 +60,7 @@ def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Ru
         return assemble(probes, sample, method.call(sample, runner), method.name, genome)
 
 
-def _checked(method: object) -> Method:
+def checked(method: object) -> Method:
     if method is not None and not isinstance(method, Method):
         raise InputError(f"method must be a method, such as PHMM(order=4), or a fitted model; got {method!r}")
     return method or Auto()

@@ -40,9 +40,9 @@ class Genome:
     gaps: pl.DataFrame | None = None
     max_gap: int | None = None
     sex_chromosomes: Sequence[str] | None = None
-    sex: Sex | Mapping[str, Sex] | None = None
+    sex: Sex | Mapping[str, Sex | None] | None = None
     reference_sex: Sex | None = None
-    purity: float | Mapping[str, float] | None = None
+    purity: float | Mapping[str, float | None] | None = None
     ploidy: float | Mapping[str, float] = 2.0
 
     def __post_init__(self) -> None:
@@ -105,7 +105,7 @@ class Genome:
 
 
 def _all(value: object) -> list[object]:
-    return [] if value is None else list(value.values()) if isinstance(value, Mapping) else [value]
+    return [one for one in (value.values() if isinstance(value, Mapping) else [value]) if one is not None]
 
 
 def _of_sample(what: str, value: T | Mapping[str, T], sample: str) -> T:

@@ -1,7 +1,5 @@
 """Turns what users pass as probes into one checked, sorted frame for each sample."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
@@ -33,7 +31,7 @@ def as_probes(probes: Probes) -> pl.DataFrame:
     return pl.DataFrame({name: columns[name] for name in PROBE_SCHEMA} | columns)
 
 
-def split_samples(probes: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def split_samples(probes: pl.DataFrame) -> list[pl.DataFrame]:
     """Each sample's rows; samples come in natural order."""
     runs = probes["sample"].rle().struct.unnest()
     if runs["value"].is_unique().all():
@@ -41,7 +39,7 @@ def split_samples(probes: pl.DataFrame) -> Iterator[pl.DataFrame]:
         parts = [probes.slice(offset, length) for offset, length in zip(offsets, runs["len"], strict=True)]
     else:
         parts = probes.partition_by("sample")
-    yield from sorted(parts, key=lambda part: natural_key(part["sample"][0]))
+    return sorted(parts, key=lambda part: natural_key(part["sample"][0]))
 
 
 def in_genome_order(probes: pl.DataFrame) -> tuple[pl.DataFrame, list[str], list[int]]:

@@ -1,14 +1,23 @@
-"""How many threads a job gets."""
+"""How many threads a job gets, and how several jobs share them."""
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 from parsicnv._core import Runner
 from parsicnv.options import check_number
 
 MAX_THREADS = 1024
 Progress = Callable[[float], object]
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Small samples leave cores idle in their serial parts, so several run at once: up to this many probes in all,
+# and no more than the GIL lets through.
+_PROBES_AT_ONCE = 2_000_000
+_JOBS_AT_ONCE = 8
 
 
 def thread_count(threads: int | None) -> int:
@@ -26,3 +35,39 @@ def thread_count(threads: int | None) -> int:
 
 def runner_for(threads: int | None, progress: Progress | None = None) -> Runner:
     return Runner(thread_count(threads), progress)
+
+
+def run_each(
+    job: Callable[[Item, Progress], Outcome],
+    items: Sequence[Item],
+    most_probes: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> list[Outcome]:
+    """The job's outcome for each item. The first error, or Ctrl-C, stops all through their `progress`."""
+    shares = dict.fromkeys(range(len(items)), 0.0)
+    done, stopped = 0.0, False
+
+    def report(number: int, share: float) -> None:
+        nonlocal done
+        if stopped:
+            raise KeyboardInterrupt
+        done, shares[number] = done + max(share - shares[number], 0), max(share, shares[number])
+        if progress:
+            progress(min(done / len(items), 1.0))
+
+    def run(number: int) -> Outcome:
+        outcome = job(items[number], partial(report, number))
+        report(number, 1.0)
+        return outcome
+
+    at_once = min(thread_count(threads), len(items), _JOBS_AT_ONCE, _PROBES_AT_ONCE // max(most_probes, 1))
+    if at_once <= 1:
+        return list(map(run, shares))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            return list(pool.map(run, shares))
+        finally:
+            stopped = True

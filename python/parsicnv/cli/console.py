@@ -3,11 +3,13 @@
 import argparse
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
+from parsicnv.errors import InputError
 from parsicnv.io.tsv import dump_tsv, write_tsv
 
 if TYPE_CHECKING:
@@ -19,6 +21,15 @@ _LOG_INTERVAL = 10.0
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def refuse_overwriting(inputs: Iterable[Path], output: Path | None) -> None:
+    if output and output.resolve() in {path.resolve() for path in inputs}:
+        raise InputError(f"{output} is an input; write the output somewhere else")
 
 
 def add_table_output(parser: argparse.ArgumentParser) -> None:

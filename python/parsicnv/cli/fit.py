@@ -1,0 +1,46 @@
+"""parsicnv fit"""
+
+import argparse
+from pathlib import Path
+
+from parsicnv.cli.console import ProgressBar, refuse_overwriting, say
+from parsicnv.cli.reading import add_reading_options, reading_options
+from parsicnv.cli.settings import (
+    add_genome_options,
+    add_method_options,
+    add_threads_option,
+    chosen_genome,
+    chosen_method,
+)
+from parsicnv.cohort import fit_files
+
+_METHODS = ("auto", "phmm", "hmm")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s INPUT... -o JSON [--method NAME] [options]"
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="files of log-ratios, in any format"
+    )
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="JSON", help="the model file")
+    parser.add_argument("--method", choices=_METHODS, help="by default auto, or phmm if --order is given")
+    add_threads_option(parser)
+    add_reading_options(parser)
+    add_genome_options(parser)
+    add_method_options(parser, _METHODS)
+
+
+def run(args: argparse.Namespace) -> None:
+    refuse_overwriting(args.inputs, args.output)
+    with ProgressBar("training") as progress:
+        model = fit_files(
+            args.inputs,
+            chosen_method(args),
+            genome=chosen_genome(args),
+            reading=reading_options(args),
+            threads=args.threads,
+            progress=progress,
+            on_reading=say,
+        )
+    model.save(args.output)
+    say(f"{model!r}\nwrote {args.output}: apply it with `parsicnv call --model`")
