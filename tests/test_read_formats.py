@@ -15,6 +15,8 @@ from parsicnv.io import ReadOptions, read_input
 FIXTURES = Path(__file__).parent / "fixtures"
 PLATFORM = {"probe_map": FIXTURES / "GPL1.soft"}
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*GEO describes")
+
 
 def rows(frame):
     return frame.select("sample", "chrom", "start", "end", pl.col("log2").round(6)).rows()

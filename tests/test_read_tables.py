@@ -124,7 +124,8 @@ def test_a_wide_table_takes_only_samples_as_samples(read):
         GC=0.41,
         late=pl.when(row > 200).then("log2"),
     )
-    probes = read(wide.write_csv())
+    with pytest.warns(UserWarning, match="not taken as samples: running"):
+        probes = read(wide.write_csv())
     assert probes["sample"].unique(maintain_order=True).to_list() == ["patient", "late"]
     assert probes["log2"].to_list() == [*wide["patient"], *wide["late"]]
 
@@ -140,6 +141,12 @@ def test_a_stray_quote_loses_no_rows(read, separator):
 def test_a_quoted_field_far_down_a_tab_separated_file(read):
     named = CLEAN.with_columns(sample=pl.Series(["NA"] * 299 + ['a "b"']))
     assert_frame_equal(read(named.write_csv(separator="\t")), named)
+
+
+def test_losing_most_rows_is_not_silent(read):
+    merged_cells = CLEAN.with_columns(pl.when(pl.col("chrom").is_first_distinct()).then("chrom"))
+    with pytest.warns(UserWarning, match="most rows are left out: 296"):
+        read(merged_cells.write_csv())
 
 
 def values(change):

@@ -12,7 +12,11 @@ Kind = Literal["text", "number", "position"]
 MISSING = frozenset({"", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na>", ".", "-", "--", "---"})
 # What a spreadsheet shows for the logarithm of zero and the like.
 MISSING |= {"#num!", "#div/0!", "#nv"}
+# What array designs give as the place of some probes.
+MISSING |= {"unmapped", "unknown"}
 MAX_POSITION = 2**53
+
+PARSED = pl.Struct({"number": pl.Float64, "bad": pl.Boolean})
 
 _MINUS = "\N{MINUS SIGN}"
 _GROUPED = r"^[1-9][0-9]{0,2}(?:(?:[,'\u2019\s][0-9]{3})+(?:\.[0-9]{1,2})?|(?:\.[0-9]{3})+(?:,[0-9]{1,2})?)$"
@@ -47,8 +51,25 @@ def unquoted(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(inner, text)
 
 
-def parsed(text: pl.Expr, kind: Kind) -> pl.Expr:
-    """The numbers in text, and null for whatever is not one."""
+def parsed(text: pl.Series, kind: Kind) -> pl.Series:
+    """A struct of each cell's `number`, and whether the cell is `bad`: neither a number nor missing.
+
+    Only what Polars cannot cast is looked at closely.
+    """
+    number = text.cast(pl.Int64 if kind == "position" else pl.Float64, strict=False)
+    number = (
+        number.clip(-2 * MAX_POSITION, 2 * MAX_POSITION).cast(pl.Float64) if kind == "position" else number
+    )
+    bad = number.is_null() & text.is_not_null()
+    if len(odd := bad.arg_true()):
+        cell = pl.first()
+        closer = text.gather(odd).to_frame().select(number=_spelled(cell, kind), absent=missing(cell))
+        number.scatter(odd, closer["number"])
+        bad.scatter(odd, closer["number"].is_null() & ~closer["absent"])
+    return pl.DataFrame({"number": number, "bad": bad}).to_struct()
+
+
+def _spelled(text: pl.Expr, kind: Kind) -> pl.Expr:
     text = text.str.strip_chars()
     if kind == "position":
         digits = text.str.replace(r"[.,][0-9]{1,2}$", "").str.replace_all(r"[^0-9]", "")

@@ -17,7 +17,7 @@ ROLES = {
     ),
     "chrom": _words(
         "chrom chromosome chr contig seqname seqnames seqid chrname chromname chromosomename chrid chrs"
-        " chro chromosom chromosomenumber chromosomeid scaffold genoname"
+        " chro chromosom chromosomenumber chromosomeid scaffold genoname rangegb"
     ),
     "start": _words(
         "start chromstart startpos startposition locstart rangestart chrstart chromosomestart posstart"

@@ -19,7 +19,6 @@ PLACE = ("chrom", "start", "end")
 
 _SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _SUMMARY_ROWS = 3
-_NOWHERE = ("unmapped", "unknown", "#value!")
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class Coordinates:
                 row = (column == name).arg_true()[0]
                 raise InputError(f"{self.table.where(row)} starts a second track; save each in its own file")
             clean = _whole_number(tidy)
-            nowhere = cells.is_missing(clean) or clean.lower() in _NOWHERE or clean.startswith("#")
+            nowhere = cells.is_missing(clean) or clean.startswith("#")
             key = chrom_key(clean)
             if (final := None if nowhere else meanings.get(key, spellings.setdefault(key, clean))) != name:
                 changes[name] = final

@@ -45,7 +45,7 @@ class ProbeMap:
             options.rename_chroms,
             backwards=True,
         )
-        named = [table.keys.index(name) for name in ROLES["probe"] if name in table.keys]
+        named = [at for at, name in enumerate(table.keys) if name in ROLES["probe"]]
         first = next((at for at in range(len(table.names)) if at not in roles.values()), 0)
         names: dict[str, tuple[int, Kind]] = {f"name {at}": (at, "text") for at in [*named, first]}
         controls: dict[str, tuple[int, Kind]] = (

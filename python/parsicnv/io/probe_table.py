@@ -121,6 +121,8 @@ class ProbeTable:
             reason = "rows without a single place in the map" if self.probe_map else "rows without a place"
             left_out[reason] = frame.select((pl.col("chrom").is_null() & filled).sum()).item()
             frame = frame.drop_nulls("chrom")
+            if left_out[reason] > frame.height:
+                self.notes.append(f"most rows are left out: {left_out[reason]:,} {reason}")
         if frame.is_empty():
             raise InputError("no probe has a chromosome and a position; give them with --probe-map FILE")
         if all(frame[str(column)].null_count() == frame.height for column in self.values):

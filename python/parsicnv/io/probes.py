@@ -1,5 +1,6 @@
 """Reading probes from a file of any format."""
 
+import warnings
 from typing import Any
 
 import polars as pl
@@ -18,9 +19,13 @@ def read_probes(path: FilePath, **options: Any) -> pl.DataFrame:
     """A file's probes: `sample`, `chrom`, `start`, `end`, `log2`, and any `weight`, `gene` and `probe`.
 
     The format is recognised from the content. Probes without a value stay, as null; controls and probes
-    without a place are left out. The options are the fields of `ReadOptions`.
+    without a place are left out. The options are the fields of `ReadOptions`. What is
+    doubtful comes as a warning.
     """
-    return read_input(path, ReadOptions.of(options)).probes
+    reading = read_input(path, ReadOptions.of(options))
+    for note in reading.notes:
+        warnings.warn(f"{path}: {note}", stacklevel=2)
+    return reading.probes
 
 
 def read_input(path: FilePath, options: ReadOptions | None = None) -> Reading:

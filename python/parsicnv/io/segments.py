@@ -149,10 +149,14 @@ def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path
     frame = coordinates.read(
         {role: (roles[role], _KINDS.get(role, "number")) for role in others if role in roles}
     )
+    if count := frame.select((pl.col("chrom").is_null() & pl.col("end").is_not_null()).sum()).item():
+        warnings.warn(f"{path}: left out {count} rows without a chromosome or a start", stacklevel=3)
     if "n_probes" in roles:
         hollow = (pl.col("n_probes") == 0) & (pl.col("end") < pl.col("start"))
         if count := frame.select(hollow.sum()).item():
-            warnings.warn(f"{path}: left out {count} without probes that end before they start", stacklevel=3)
+            warnings.warn(
+                f"{path}: left out {count} segments without probes that end before they start", stacklevel=3
+            )
             frame = frame.with_columns(pl.when(~hollow.fill_null(False)).then("chrom"))
     coordinates.refuse_reversed(frame)
     if "sample" in roles:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -109,19 +109,24 @@ class Table:
     def _from_text(self, scan: pl.LazyFrame, wanted: Wanted, *others: pl.Expr) -> pl.DataFrame:
         """Parses text in every spelling that `cells` knows, and names the first cell that is no number."""
         text = {name: pl.nth(at).cast(pl.String) for name, (at, _) in wanted.items()}
-        numbers = {
-            name: cells.parsed(text[name], kind) for name, (_, kind) in wanted.items() if kind != "text"
-        }
+        kinds = {name: kind for name, (_, kind) in wanted.items() if kind != "text"}
+        scan_parsed = scan.with_columns(
+            text[name]
+            .map_batches(partial(cells.parsed, kind=kind), cells.PARSED, is_elementwise=True)
+            .alias(f" {name}")
+            for name, kind in kinds.items()
+        )
+        numbers = {name: pl.col(f" {name}").struct["number"] for name in kinds}
         faults = [
-            pl.when(number.is_null() & ~cells.missing(text[name])).then(pl.lit(wanted[name][0], pl.Int32))
-            for name, number in numbers.items()
+            pl.when(pl.col(f" {name}").struct["bad"]).then(pl.lit(wanted[name][0], pl.Int32))
+            for name in kinds
         ]
         comment = pl.nth(0).cast(pl.String).str.starts_with("#").fill_null(False) & pl.all_horizontal(
             True, *(number.is_null() for number in numbers.values())
         )
         columns = text | {name: cells.settled(number, wanted[name][1]) for name, number in numbers.items()}
         fault = pl.when(~comment).then(pl.coalesce(*faults, pl.lit(None, pl.Int32)))
-        frame = scan.select(*others, **columns, _fault=fault).collect(engine="streaming")
+        frame = scan_parsed.select(*others, **columns, _fault=fault).collect(engine="streaming")
         faulty = frame.drop_in_place("_fault")
         if faulty.null_count() < len(faulty):
             row = faulty.is_not_null().arg_true()[0]
@@ -225,7 +230,9 @@ class TextTable(Table):
         if not self.head.quote:
             numeric = {at for at, kind in wanted.values() if kind != "text"}
             scan = scan.with_columns(pl.nth(at).str.strip_chars(' "') for at in numeric)
-        overflow = (pl.last().str.strip_chars() != "") & ~pl.first().str.starts_with("#").fill_null(False)
+        overflow = (pl.nth(len(self.names)).str.strip_chars() != "") & ~pl.first().str.starts_with(
+            "#"
+        ).fill_null(False)
         return self._from_text(scan, wanted, overflow.alias(_OVERFLOW))
 
     def _scan(self, types: Mapping[int, type[pl.DataType]], **options: Any) -> pl.LazyFrame:
