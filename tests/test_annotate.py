@@ -109,7 +109,7 @@ def test_another_build_is_named():
         pc.annotate(regions([("1", 0, fits)]), features)
         with pytest.warns(pc.BuildWarning, match="chromosome 1: .* another genome build"):
             pc.annotate(regions([("1", 0, beyond)]), features)
-    pc.annotate(regions([("1", 0, 10**9)]), genes.head(20))
+    pc.annotate(regions([("1", 0, 10**9)]), genes.head(20).with_columns(type=pl.lit("region")))
 
 
 @pytest.mark.parametrize(

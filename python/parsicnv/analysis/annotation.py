@@ -20,7 +20,9 @@ class BuildWarning(UserWarning):
     """The probes and the annotation seem to be on different genome builds."""
 
 
-def annotate(segments: Calls, features: pl.DataFrame, *, per: str = "pair") -> pl.DataFrame:
+def annotate(
+    segments: Calls, features: pl.DataFrame, *, per: str = "pair", neutral: bool = True
+) -> pl.DataFrame:
     """Joins segments to the features that they overlap by at least one base.
 
     Args:
@@ -30,13 +32,14 @@ def annotate(segments: Calls, features: pl.DataFrame, *, per: str = "pair") -> p
             a column, such as `start` and `end`, the feature's name starts with `feature_`.
             `segment`: every segment, with `n_features` and their names as `features`; for cytobands, `bands`.
             `feature`: each feature that a sample's losses or gains affect, with the share that is `covered`.
+        neutral: Whether to annotate neutral segments too.
     """
     check_choice("per", per, VIEWS)
     regions = segments.segments if isinstance(segments, Result) else segments
     regions = as_segments(regions) if per == "feature" else as_regions(regions, "the segments")
     features, axis = checked_features(features, regions), Axis()
-    if per == "feature":
-        regions = regions.filter(pl.col("state") != "neutral")
+    if (per == "feature" or not neutral) and "state" in regions.columns:
+        regions = regions.filter(pl.col("state").cast(pl.String).ne_missing("neutral"))
     mine, theirs = axis.place(regions), axis.place(features)
     rows, hits = mine.overlaps(theirs)
     if per == "segment":
@@ -75,8 +78,12 @@ def checked_features(features: pl.DataFrame, measured: pl.DataFrame) -> pl.DataF
 
 def _reach_the_end(features: pl.DataFrame) -> Ints:
     """The rows that state how long a chromosome is: its cytobands, or itself."""
-    whole = _text(features, "type").is_in(["chromosome", "region"]) & (pl.col("start") == 0)
-    return features.with_row_index("row").filter(whole | _is_band(features))["row"].to_numpy()
+    # NCBI's row for a chromosome is a region with an id such as NC_000007.13:1..159138663.
+    is_sequence = (_text(features, "type") == "chromosome") | _text(features, "id").str.contains(
+        ":1..", literal=True
+    )
+    whole = is_sequence & (pl.col("start") == 0)
+    return features.select((whole | _is_band(features)).arg_true()).to_series().to_numpy()
 
 
 def _likely_ends(features: Spans) -> Spans:

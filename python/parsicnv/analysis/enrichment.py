@@ -43,7 +43,7 @@ def enrich(
     Args:
         calls: A result; or any tool's segments, with their `probes`.
         terms: A frame of `gene` and `term`, as from `read_terms`. The terms are then the categories.
-        by: Else this column of the features is: by default `superfamily` where they have one, or `type`.
+        by: Else this column of the features is: by default `superfamily` if all have one, or `type`.
         unit: Count called `probes` (the default for `type`), or affected `features`.
         null: `rotation` turns the calls along each chromosome's probes, and keeps their runs.
             `hypergeometric` is the paper's random set of as many probes or features: too generous for runs.
@@ -56,9 +56,8 @@ def enrich(
     measured = Measured(calls, probes)
     features = checked_features(features, measured.probes)
     if terms is None:
-        by = by or (
-            "superfamily" if features.get_column("superfamily", default=pl.Series()).count() else "type"
-        )
+        all_transposons = "superfamily" in features.columns and not features["superfamily"].has_nulls()
+        by = by or ("superfamily" if all_transposons else "type")
     elif by is not None:
         raise InputError("sort the features by a column or by terms, not both")
     categories = by_column(features, by or "") if terms is None else by_terms(features, terms)

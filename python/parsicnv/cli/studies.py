@@ -1,0 +1,150 @@
+"""What the commands that study calls share: their inputs, and their choice of table."""
+
+import argparse
+import inspect
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from parsicnv.analysis.inputs import as_regions, some
+from parsicnv.analysis.truth import label_probes
+from parsicnv.cli.console import add_table_output, refuse_overwriting
+from parsicnv.cli.reading import add_reading_options, reading_options
+from parsicnv.errors import InputError
+from parsicnv.io import read_features, read_input, read_segments, read_table
+from parsicnv.io.segments import THRESHOLD
+from parsicnv.io.source import Source, naming_file, stem
+from parsicnv.io.table import open_table
+
+CALLS_HELP = "a result folder, or any tool's segments (SEG, .cns, BED or a table)"
+
+
+class Keywords:
+    """Offers a function's keywords as options, with the same defaults."""
+
+    def __init__(self, parser: argparse.ArgumentParser, verb: Callable[..., Any]) -> None:
+        self._parser, self._keywords = parser, inspect.signature(verb).parameters
+
+    def add(self, name: str, help: str, **how: Any) -> None:
+        default = self._keywords[name].default
+        shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
+        usual: dict[str, Any] = {"type": str if default is None else type(default), "default": default}
+        help += "" if default is None else f" (default: {shown})"
+        self._parser.add_argument(f"--{name.replace('_', '-')}", help=help, **usual | how)
+
+
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        default=THRESHOLD,
+        metavar="LOG2",
+        help="segments without a state are losses or gains from this log2 ratio on (default: %(default)s)",
+    )
+
+
+def add_calls_with_probes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("calls", type=Path, metavar="CALLS", help=CALLS_HELP)
+    parser.add_argument(
+        "--probes", type=Path, metavar="FILE", help="the probes behind another tool's segments"
+    )
+    add_threshold(parser)
+    add_reading_options(parser)
+
+
+def add_truth_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--truth", type=Path, metavar="FILE", help="reference regions, or probes with a truth column")
+    add("--state", choices=("loss", "gain"), help="score only this state; regions without a state have it")
+    Keywords(parser, label_probes).add(
+        "coverage", "how much of a probe the regions must cover", metavar="SHARE"
+    )
+
+
+def add_features(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+    parser.add_argument(
+        "--features",
+        type=Path,
+        nargs="+",
+        action="extend",
+        required=required,
+        metavar="FILE",
+        help="GFF3, GTF, BED, UCSC cytobands or TAIR's transposons",
+    )
+    parser.add_argument(
+        "--type", nargs="+", action="extend", help="keep only features of these types, such as gene"
+    )
+
+
+def add_table_choice(parser: argparse.ArgumentParser, tables: Sequence[str], default: str) -> None:
+    parser.add_argument("--table", choices=tables, help=f"which table to write (default: {default})")
+    add_table_output(parser)
+
+
+def keywords(args: argparse.Namespace, names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names.split()}
+
+
+def protect_inputs(args: argparse.Namespace) -> None:
+    given = (
+        value if isinstance(value, list) else [value]
+        for name, value in vars(args).items()
+        if name != "output"
+    )
+    paths = [path for values in given for path in values if isinstance(path, Path)]
+    refuse_overwriting([*paths, *(path / "segments.tsv" for path in paths)], args.output)
+
+
+def read_all_segments(paths: Sequence[Path], threshold: float) -> pl.DataFrame:
+    parts = [read_segments(path, threshold=threshold) for path in paths]
+    files = Counter(name for part in parts for name in part["sample"].unique())
+    if repeated := sorted(name for name, count in files.items() if count > 1):
+        raise InputError(f"more than one input holds the sample {some(repeated)}")
+    return pl.concat(parts, how="diagonal_relaxed")
+
+
+def is_result(args: argparse.Namespace) -> bool:
+    """Whether the calls come with their own probes. A cohort's are then best read one sample at a time."""
+    return args.calls.is_dir() and not args.probes
+
+
+def read_given_probes(args: argparse.Namespace) -> pl.DataFrame | None:
+    return read_input(args.probes, reading_options(args)).probes if args.probes else None
+
+
+def read_all_features(paths: Sequence[Path], types: Collection[str] | None) -> pl.DataFrame:
+    features = pl.concat(map(read_features, paths), how="diagonal_relaxed")
+    if not types:
+        return features
+    present = features["type"].unique(maintain_order=True).to_list()
+    if missing := [name for name in types if name not in present]:
+        raise InputError(f"no feature has the type {some(missing)}; the types are: {', '.join(present)}")
+    return features.filter(pl.col("type").is_in(list(types)))
+
+
+def read_truth(args: argparse.Namespace, samples: Collection[str] = ()) -> pl.DataFrame | None:
+    """The regions of `--truth`. A file without samples serves all, unless it is named after one."""
+    if args.truth is None:
+        return None
+    with naming_file(args.truth):
+        has_labels = args.truth.is_file() and "truth" in open_table(Source.of(args.truth)).names
+    if has_labels:
+        return _labelled_runs(args.truth)
+    regions = read_segments(args.truth)
+    unnamed = (regions["sample"] == stem(args.truth)).all() and stem(args.truth) not in samples
+    return regions.drop("sample") if unnamed else regions
+
+
+def _labelled_runs(path: Path) -> pl.DataFrame:
+    """The regions behind probes with a `truth` column, as `parsicnv simulate` writes them."""
+    table = read_table(path, known=["chrom", "start", "end", "truth"])
+    with naming_file(path):
+        probes = as_regions(table, "the labelled probes").drop_nulls("truth")
+    sample = pl.col("^sample$")
+    ordered = probes.sort(sample, "chrom", "start")
+    run = pl.struct(sample, "chrom", "truth", "^level$").rle_id().alias("run")
+    runs = ordered.group_by(sample, "chrom", run, maintain_order=True)
+    return runs.agg(pl.min("start"), pl.max("end"), state=pl.first("truth")).drop("run")
