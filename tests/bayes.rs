@@ -114,12 +114,15 @@ fn paths_of_short_sequences_follow_the_exact_posterior() {
 #[test]
 fn a_sequence_drawn_in_stretches_has_the_exact_marginals() {
     const LENGTH: usize = 2500;
-    const SWEEPS: usize = 4000;
+    const SWEEPS: usize = 16_000;
+    // Sticky and cyclic, so that a held probe bears on its neighbours, and on each side in its own way.
+    let transitions = from_fn(|from| from_fn(|to| [0.8, 0.18, 0.01, 0.01][(STATES + to - from) % STATES]));
+    let parameters = Parameters { transitions, ..PARAMETERS };
     let random = &mut stream(1, &[]);
     let values: Vec<f64> = (0..LENGTH).map(|_| random.random_range(-0.5..0.8)).collect();
     let (profile, options) =
         (Profile::new(&values, None, &[0, LENGTH]).unwrap(), options(1, f64::INFINITY, 0));
-    let mut sampler = sampler(&profile, &options, &PARAMETERS);
+    let mut sampler = sampler(&profile, &options, &parameters);
     let mut shares = vec![[0.0; STATES]; LENGTH];
     for _ in 0..SWEEPS {
         sampler.draw_paths();
@@ -129,8 +132,8 @@ fn a_sequence_drawn_in_stretches_has_the_exact_marginals() {
     }
 
     let (a, emitted) =
-        (PARAMETERS.transitions, |probe: usize, state| density(&PARAMETERS, state, values[probe], 1.0));
-    let (mut predicted, mut onward) = (vec![stationary(&PARAMETERS)], [1.0; STATES]);
+        (parameters.transitions, |probe: usize, state| density(&parameters, state, values[probe], 1.0));
+    let (mut predicted, mut onward) = (vec![stationary(&parameters)], [1.0; STATES]);
     for probe in 0..LENGTH {
         let step = |to: usize| {
             (0..STATES).map(|from| predicted[probe][from] * emitted(probe, from) * a[from][to]).sum()
@@ -142,7 +145,7 @@ fn a_sequence_drawn_in_stretches_has_the_exact_marginals() {
             normalised(from_fn(|state| predicted[probe][state] * emitted(probe, state) * onward[state]));
         for (share, exact) in shares[probe].iter().zip(exact) {
             let error = (exact * (1.0 - exact) / SWEEPS as f64).sqrt();
-            assert!((share - exact).abs() < 5.0 * error + 1e-3, "probe {probe}: {share} is not {exact}");
+            assert!((share - exact).abs() < 5.0 * error + 3e-4, "probe {probe}: {share} is not {exact}");
         }
         let step = |from: usize| (0..STATES).map(|to| a[from][to] * emitted(probe, to) * onward[to]).sum();
         onward = normalised(from_fn(step));

@@ -17,7 +17,7 @@ use crate::{Monitor, Profile, Result};
 const FEW_PIECES: usize = 40;
 const FEW_PROBES: usize = 8;
 
-/// Progress is reported for at most so many probes at a time.
+/// Progress is reported after so many probes.
 const BLOCK: usize = 4096;
 
 /// A longer series is worked on from both ends at once.
@@ -147,11 +147,8 @@ impl Pass {
         let last_starts = vec![0; length + 1];
         let mut pass =
             Self { points, penalty, pieces, spare: Vec::new(), least: 0.0, mean: 0.0, last_starts };
-        for start in (0..length).step_by(BLOCK) {
-            let block = start..length.min(start + BLOCK);
-            pass.advance(block.clone());
-            monitor.advance(block.len())?;
-        }
+        pass.advance(0..length, monitor)?;
+        monitor.advance(length % BLOCK)?;
         Ok(pass)
     }
 
@@ -163,21 +160,25 @@ impl Pass {
         starts
     }
 
-    fn advance(&mut self, mut probes: Range<usize>) {
+    fn advance(&mut self, mut probes: Range<usize>, monitor: &Monitor) -> Result<()> {
         while !probes.is_empty() && (self.pieces.len() <= FEW_PIECES || probes.len() <= FEW_PROBES) {
             probes.start += 1;
             self.step(probes.start);
+            if probes.start.is_multiple_of(BLOCK) {
+                monitor.advance(BLOCK)?;
+            }
         }
         if probes.is_empty() {
-            return;
+            return Ok(());
         }
         let idle = self.take_idle(probes.clone());
         let middle = probes.start.midpoint(probes.end);
-        self.advance(probes.start..middle);
-        self.advance(middle..probes.end);
+        self.advance(probes.start..middle, monitor)?;
+        self.advance(middle..probes.end, monitor)?;
         // Two sorted runs, which the stable sort only merges.
         self.pieces.extend(idle);
         self.pieces.sort_by(|a, b| a.low.total_cmp(&b.low));
+        Ok(())
     }
 
     /// Takes in probe `stop - 1`, and gives a cut after it the means for which that is best.
