@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
+
+import parsicnv as pc
 
 # The peak of the memory that the process owns: the file's own pages, which Polars maps, do not count.
 MEMORY = """
@@ -37,7 +38,9 @@ print(f"{frame.height:,} rows: peak {peak:,.0f} MiB, frame {size:,.0f} MiB, rati
 
 
 def profile(probes):
-    frame = pc.simulate("tumour", probes, seed=1).select("sample", "chrom", "start", "end", pl.col("log2").round(4))
+    frame = pc.simulate("tumour", probes, seed=1).select(
+        "sample", "chrom", "start", "end", pl.col("log2").round(4)
+    )
     return frame.with_columns(pl.when(pl.int_range(pl.len()) % 50 != 7).then("log2"))
 
 

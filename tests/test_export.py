@@ -5,15 +5,16 @@ import shutil
 import subprocess
 from urllib.parse import unquote
 
-import parsicnv as pc
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import parsicnv as pc
 from parsicnv.filenames import safe_name
 from parsicnv.frames import SEGMENT_SCHEMA
 from parsicnv.io.tsv import write_tsv
-from polars.testing import assert_frame_equal
 
 MANY = pl.DataFrame(
     [
@@ -157,7 +158,18 @@ def test_the_command(cli, tmp_path):
     assert_frame_equal(pc.read_segments(tmp_path / "one.cns"), MANY.with_columns(sample=pl.lit("one")))
     assert "no sample x" in cli("export", source, "--sample", "x", "-o", tmp_path / "x.seg", status=1).err
     assert "not a folder" in cli("export", source, "-o", tmp_path / "one.cns", status=1).err
-    assert "is the input" in cli("export", source, "--format", "seg", "-o", source, status=1).err
+    assert "is an input" in cli("export", source, "--format", "seg", "-o", source, status=1).err
+
+
+def test_a_result_and_its_folder_export_the_same(cli, coriell_file, tmp_path):
+    probes = pc.read_probes(coriell_file).with_columns(pl.col("sample").replace("GM05296", "=1+1"))
+    probes.write_csv(tmp_path / "probes.csv")
+    cli("call", tmp_path / "probes.csv", "--method", "cbs", "-o", tmp_path / "calls")
+    cli("export", tmp_path / "calls", "-o", tmp_path / "command.vcf")
+    [path] = pc.export(pc.load_result(tmp_path / "calls"), tmp_path / "python.vcf")
+    assert "<DEL>" in path.read_text()
+    assert path.read_text() == (tmp_path / "command.vcf").read_text()
+    assert "not a result folder" in cli("export", tmp_path, "-o", path, status=1).err
 
 
 @pytest.mark.parametrize("name", ["GM05296", "S1", "tumour", "tumour_A", "007", "P-1.2"])

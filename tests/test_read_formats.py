@@ -7,9 +7,10 @@ import warnings
 from dataclasses import asdict
 from pathlib import Path
 
-import parsicnv as pc
 import polars as pl
 import pytest
+
+import parsicnv as pc
 from parsicnv.io import ReadOptions, read_input
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -86,7 +87,7 @@ def test_the_account_tells_what_was_understood():
         "value = LogRatio",
         "log10 ratios, converted to log2, with signs swapped",
         "1 (agilent)",
-        "2 control probes; 1 rows without a place",
+        "2 marked as control; 1 without a place",
     ):
         assert part in told
 

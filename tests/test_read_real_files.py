@@ -5,8 +5,9 @@ import gzip
 import math
 import re
 
-import parsicnv as pc
 import pytest
+
+import parsicnv as pc
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

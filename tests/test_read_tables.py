@@ -7,15 +7,16 @@ import re
 import warnings
 from pathlib import Path
 
-import parsicnv as pc
 import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import parsicnv as pc
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.io import read_input, source
-from polars.testing import assert_frame_equal
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 
@@ -65,6 +66,7 @@ SAVED = {
     "minus signs": TEXT.replace("-", "\N{MINUS SIGN}"),
     "chromosomes as floats": re.sub(r"007,(\d),", r"007,\1.0,", TEXT),
     "a second spelling": TEXT.replace(",1,500000,", ",chr1,500000,"),
+    "several words for missing": TEXT.replace(",\n", ",null\n", 1).replace(",\n", ",#DIV/0!\n"),
     "row of totals": TEXT + "Total,450,4485000000,4485018000,0.5\n",
     **{
         f"missing as {word}": CLEAN.write_csv(null_value=word)
@@ -147,6 +149,11 @@ def test_losing_most_rows_is_not_silent(read):
     merged_cells = CLEAN.with_columns(pl.when(pl.col("chrom").is_first_distinct()).then("chrom"))
     with pytest.warns(UserWarning, match="most rows are left out: 296"):
         read(merged_cells.write_csv())
+
+
+def test_names_that_look_like_missing_values_or_totals_stay(read):
+    named = CLEAN.with_columns(sample=pl.Series(["NA"] * 200 + ["null"] * 99 + ["Total"]))
+    assert_frame_equal(read(named.write_csv(null_value="#N/A")), named)
 
 
 def values(change):

@@ -3,10 +3,12 @@
 import argparse
 from pathlib import Path
 
-from parsicnv.cli.console import say
-from parsicnv.errors import InputError
+from parsicnv.cli.console import refuse_overwriting, say
+from parsicnv.folder import ResultFolder
 from parsicnv.io.exports import EXPORTERS, export
 from parsicnv.io.segments import read_segments
+
+_RESULT_FILES = ("segments.tsv", "samples.tsv", "probes.parquet", "run.json")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,10 +27,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    inputs = [args.source]
+    if args.source.is_dir():
+        inputs = [file for file in ResultFolder(args.source).path.iterdir() if file.name in _RESULT_FILES]
+    refuse_overwriting(inputs, Path(args.output))
     segments = read_segments(args.source)
-    read = args.source / "segments.tsv" if args.source.is_dir() else args.source
-    if Path(args.output).resolve() == read.resolve():
-        raise InputError(f"{args.output} is the input; write the export somewhere else")
     files = export(segments, args.output, args.format, samples=args.sample)
     say(
         f"wrote {files[0]}"

@@ -14,6 +14,7 @@ MISSING = frozenset({"", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na
 MISSING |= {"#num!", "#div/0!", "#nv"}
 # What array designs give as the place of some probes.
 MISSING |= {"unmapped", "unknown"}
+OFTEN_MISSING = ("NA", "#N/A", "null", "NULL", "N/A", ".")
 MAX_POSITION = 2**53
 
 PARSED = pl.Struct({"number": pl.Float64, "bad": pl.Boolean})

@@ -168,13 +168,15 @@ def _whole_number(name: str) -> str:
 def _without_summary(frame: pl.DataFrame) -> pl.DataFrame:
     """A spreadsheet's row of totals has numbers where the place would be."""
     labels = [name for name in ("chrom", "sample", "probe", "gene", "name") if name in frame.columns]
-    last = frame[labels].tail(_SUMMARY_ROWS).rows()
-    marks = [any(cell and _SUMMARY.fullmatch(cell) for cell in row) for row in last]
-    # A sample may be called Mean, but then it has more rows.
-    if not any(marks) or last.count(last[marks.index(True)]) > 1 or all(marks):
+    last = frame[labels].tail(_SUMMARY_ROWS)
+    marked = [
+        at for at, row in enumerate(last.rows()) if any(cell and _SUMMARY.fullmatch(cell) for cell in row)
+    ]
+    # A sample or gene may be called Mean, but then it lies on a chromosome that others have too.
+    alone = [at for at in marked if last["chrom"][at] and (frame["chrom"] == last["chrom"][at]).sum() == 1]
+    if not alone or len(marked) == last.height:
         return frame
-    rows = [frame.height - len(last) + at for at, marked in enumerate(marks) if marked]
-    return frame.with_columns(frame["chrom"].scatter(rows, None))
+    return frame.with_columns(frame["chrom"].scatter([frame.height - last.height + at for at in alone], None))
 
 
 def _split_location(frame: pl.DataFrame) -> pl.DataFrame:

@@ -115,10 +115,10 @@ class ProbeTable:
         if "control" in frame.columns:
             height = frame.height
             frame = frame.filter(pl.col("control").cast(pl.Float64).fill_null(0) == 0)
-            left_out["control probes"] = height - frame.height
+            left_out["marked as control"] = height - frame.height
         if frame["chrom"].has_nulls():
             filled = pl.any_horizontal(values.is_not_null(), pl.col("start").is_not_null())
-            reason = "rows without a single place in the map" if self.probe_map else "rows without a place"
+            reason = "without a single place in the map" if self.probe_map else "without a place"
             left_out[reason] = frame.select((pl.col("chrom").is_null() & filled).sum()).item()
             frame = frame.drop_nulls("chrom")
             if left_out[reason] > frame.height:

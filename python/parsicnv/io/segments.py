@@ -78,6 +78,8 @@ def read_segments(
     options = ReadOptions(columns=columns or {}, scale=scale, one_based=one_based, sheet=sheet)
     with naming_file(path):
         file = Path(path) / "segments.tsv" if Path(path).is_dir() else path
+        if file is not path and not Path(file).exists():
+            raise InputError("this folder has no segments.tsv; it is no result, or its run has not finished")
         table = open_table(Source.of(file), sheet=sheet)
         if not table.names:
             return pl.DataFrame(schema=SEGMENT_SCHEMA)

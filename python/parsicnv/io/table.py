@@ -192,13 +192,10 @@ class TextTable(Table):
             seen = {row[at] for row in self.rows for at in numeric}
             words = sorted(cell for cell in seen - {"", "NaN"} if cells.is_missing(cell))
             comma = any("," in cell for cell in seen)
-            as_at_top = (
-                pl.Int64 if all(map(str.isdigit, places)) else pl.Float64,
-                words[0] if words else None,
-            )
-            for position, missing in dict.fromkeys([as_at_top, (pl.Float64, as_at_top[1] or "NA")]):
+            position = pl.Int64 if all(map(str.isdigit, places)) else pl.Float64
+            for types, missing in ((position, words), (pl.Float64, [*words, *cells.OFTEN_MISSING])):
                 with suppress(pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-                    return self._read_typed(wanted, position, missing, comma)
+                    return self._read_typed(wanted, types, missing, comma)
         if self.head.quote:
             with suppress(pl.exceptions.ComputeError):
                 return self._read_text(wanted)
@@ -207,7 +204,7 @@ class TextTable(Table):
         return self._read_text(wanted)
 
     def _read_typed(
-        self, wanted: Wanted, position: type[pl.DataType], missing: str | None, decimal_comma: bool
+        self, wanted: Wanted, position: type[pl.DataType], missing: list[str], decimal_comma: bool
     ) -> pl.DataFrame:
         types = {
             at: position if kind == "position" else pl.Float64
@@ -216,14 +213,21 @@ class TextTable(Table):
         }
         scan = self._scan(
             types | {len(self.names): pl.Boolean},
-            null_values={f"column_{at}": missing for at in types} if missing else None,
+            null_values={f"column_{at}": missing[0] for at in types}
+            if len(missing) == 1
+            else missing or None,
             decimal_comma=decimal_comma,
         )
         columns = {
             name: cells.settled(pl.nth(at), kind) if types.get(at) is pl.Float64 else pl.nth(at)
             for name, (at, kind) in wanted.items()
         }
-        return scan.select(pl.last().is_not_null().alias(_OVERFLOW), **columns).collect(engine="streaming")
+        frame = scan.select(pl.last().is_not_null().alias(_OVERFLOW), **columns).collect(engine="streaming")
+        # Several words for missing apply to all columns, but a sample may be called NA.
+        texts = {name: column for name, column in columns.items() if wanted[name][1] == "text"}
+        if len(missing) > 1 and (lost := {name: texts[name] for name in texts if frame[name].has_nulls()}):
+            return frame.with_columns(self._scan({}).select(**lost).collect(engine="streaming"))
+        return frame
 
     def _read_text(self, wanted: Wanted) -> pl.DataFrame:
         scan = self._scan({})
