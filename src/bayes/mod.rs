@@ -1,7 +1,7 @@
 //! The four-state Bayesian hidden Markov model of Guha, Li and Neuberg (2008), sampled by Metropolis-within-Gibbs.
 //!
-//! Each chromosome, or the pooled genome, is sampled on its own until its chains agree. Paths are tallied as
-//! they are drawn, so memory does not grow with the number of sweeps.
+//! Each group of chromosomes that share parameters is sampled on its own until its chains agree. Paths are
+//! tallied as they are drawn, so memory does not grow with the number of sweeps.
 
 pub mod diagnostics;
 pub mod truncated;

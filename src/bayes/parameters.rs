@@ -92,9 +92,9 @@ impl Parameters {
         let precisions =
             from_fn(|_| (noise * random.random_range(1.0..1.5)).powi(-2).max(prior.min_precision));
         let mut means = prior.means;
-        for state in 0..AMPLIFICATION {
+        for (state, mean) in means[..AMPLIFICATION].iter_mut().enumerate() {
             let (low, high) = prior.bounds(state);
-            means[state] = (prior.means[state] * random.random_range(0.6..1.0)).min(high).max(low);
+            *mean = (*mean * random.random_range(0.6..1.0)).min(high).max(low);
         }
         means[AMPLIFICATION] = means[AMPLIFICATION].max(amplification_bound(means[GAIN], precisions[GAIN]))
             + random.random::<f64>();
