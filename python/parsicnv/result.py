@@ -42,6 +42,11 @@ class Result:
         """The segments that are not neutral."""
         return self.segments.filter(pl.col("state") != "neutral")
 
+    def _repr_html_(self) -> str:
+        from parsicnv.reporting.notebook import result_html
+
+        return result_html(self)
+
     def __repr__(self) -> str:
         losses, gains = ((self.segments["state"] == state).sum() for state in ("loss", "gain"))
         return (

@@ -71,6 +71,11 @@ class Model(Method):
         )
         return "{\n" + ",\n".join(entries) + "\n}\n"
 
+    def _repr_html_(self) -> str:
+        from parsicnv.reporting.notebook import model_html
+
+        return model_html(self)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model as JSON, for `load_model`."""
         with replacing(path) as draft:

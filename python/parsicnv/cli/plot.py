@@ -1,0 +1,198 @@
+"""parsicnv plot"""
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from parsicnv import plot
+from parsicnv.cli.console import counted, refuse_overwriting, say
+from parsicnv.errors import InputError
+from parsicnv.filenames import safe_name
+from parsicnv.folder import ResultFolder, load_result
+from parsicnv.io import read_features, read_probes, read_segments, read_table
+from parsicnv.io.tsv import from_text
+from parsicnv.methods.registry import load_model
+from parsicnv.plot.canvas import image_format
+from parsicnv.plot.profiles import MAX_STACKED
+from parsicnv.views import choose
+
+_EACH = "{sample}"
+_SEGMENT_FILE = re.compile(r"(\.seg|\.cns|segments\.tsv)(\.gz)?$", re.IGNORECASE)
+
+Names = list[str] | None
+
+
+def _profile(path: Path, samples: Names) -> object:
+    if path.is_dir():
+        return _result(path, samples)
+    if _SEGMENT_FILE.search(path.name):
+        segments = read_segments(path)
+        return segments if "n_probes" in segments.columns else segments.with_columns(n_probes=0)
+    return read_probes(path)
+
+
+def _result(path: Path, samples: Names) -> object:
+    return load_result(path, choose(list(ResultFolder(path).run["samples"]), samples, MAX_STACKED))
+
+
+def _model(path: Path, samples: Names) -> object:
+    return _result(path, samples) if path.is_dir() else load_model(path)
+
+
+def _table(path: Path, _: Names) -> pl.DataFrame:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and this plot needs a table; see parsicnv plot --help")
+    return read_table(path).select(from_text(pl.all()))
+
+
+def _segments(path: Path, _: Names) -> pl.DataFrame:
+    return read_segments(path)
+
+
+def _track(path: Path, samples: Names) -> pl.DataFrame:
+    is_track = path.is_file() and {"loss", "gain"} <= set(_table(path, samples).columns)
+    return (_table if is_track else _segments)(path, samples)
+
+
+class _Kind(NamedTuple):
+    summary: str
+    read: Callable[[Path, Names], object]
+    options: str
+    """The arguments that its function in `parsicnv.plot` takes from the command line."""
+    compares: bool = False
+
+
+_KINDS = {
+    "genome": _Kind("DIR, probes or segments, along all chromosomes", _profile, "sample ylim"),
+    "region": _Kind(
+        "the same on --region, with probabilities, bands and genes", _profile, "place sample bands genes ylim"
+    ),
+    "stack": _Kind("several of these, one above the other", _profile, "place sample ylim", compares=True),
+    "histogram": _Kind("DIR or probes, under the fitted emissions", _profile, "sample model log"),
+    "tree": _Kind("the state-context tree of DIR or a model file", _model, "sample"),
+    "densities": _Kind("the posterior of a DIR from --method bayes", _result, "chrom sample"),
+    "traces": _Kind("its chains", _result, "chrom sample parameters"),
+    "events": _Kind("its events", _result, "place sample ylim"),
+    "frequency": _Kind("DIR, segments, or the track of `parsicnv frequency`", _track, "place"),
+    "heatmap": _Kind("DIR or segments, with a row for each sample", _segments, "place samples limit"),
+    "roc": _Kind(
+        "one or more tables of `parsicnv evaluate --table roc`", _table, "sample state max_fpr", compares=True
+    ),
+    "accuracy": _Kind("the table of `parsicnv sweep`, against the leaves", _table, "measure"),
+    "pacf": _Kind("the table of `parsicnv pacf`", _table, ""),
+    "enrichment": _Kind("the table of `parsicnv enrich`", _table, "sample top"),
+}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--region": {
+        "dest": "place",
+        "metavar": "PLACE",
+        "help": "7, 7:55-56M, 7:55,000,001-56,000,000 or one of --genes",
+    },
+    "--genes": {"type": Path, "metavar": "FILE", "help": "GFF3, GTF or BED"},
+    "--bands": {"type": Path, "metavar": "FILE", "help": "UCSC's cytobands, for an ideogram"},
+    "--ylim": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "the log-ratios shown"},
+    "--model": {"type": Path, "metavar": "FILE", "help": "histogram: this model's emissions"},
+    "--linear": {"dest": "log", "action": "store_false", "help": "histogram: count on a linear axis"},
+    "--chrom": {"help": "densities, traces: by default the autosome with most called probes"},
+    "--parameter": {
+        "dest": "parameters",
+        "action": "append",
+        "metavar": "NAME",
+        "help": "traces: such as sigma_gain; repeat it for more",
+    },
+    "--limit": {"type": float, "metavar": "LOG2", "help": "heatmap: the level with the deepest colour; 1"},
+    "--state": {"choices": ("loss", "gain", "any"), "help": "roc: only this curve"},
+    "--max-fpr": {"type": float, "metavar": "RATE", "help": "roc: where the x-axis ends"},
+    "--measure": {"metavar": "COLUMN", "help": "accuracy: the column to draw"},
+    "--top": {"type": int, "metavar": "N", "help": "enrichment: the number of categories; 20"},
+}
+_FILE_READERS = {"genes": read_features, "bands": read_features, "model": load_model}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [KIND] SOURCE... -o IMAGE [options]"
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = "kinds, and what they draw (DIR is a result folder):\n" + "\n".join(
+        f"  {name:<12}{kind.summary}" for name, kind in _KINDS.items()
+    )
+    add = parser.add_argument
+    add(
+        "words",
+        nargs="+",
+        metavar="[KIND] SOURCE",
+        help="by default genome; region with --region; stack for several sources",
+    )
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="IMAGE",
+        help=f".png, .svg or .pdf; with {_EACH} in its name, one for each sample of DIR",
+    )
+    add("--sample", action="append", metavar="NAME", help="only this sample; repeat it for more")
+    add("--dpi", type=float, default=150, help="by default 150")
+    for flag, details in _OPTIONS.items():
+        add(flag, default=None, **details)
+
+
+def run(args: argparse.Namespace) -> None:
+    name, paths = _kind_and_sources(args)
+    kind = _KINDS[name]
+    image_format(args.output)
+    refuse_overwriting(paths, Path(args.output))
+    if len(paths) > 1 and not kind.compares:
+        raise InputError(f"the plot {name} takes one source; the kinds are {', '.join(_KINDS)}")
+    options = _options(args, name)
+    jobs = {args.output: args.sample}
+    if _EACH in args.output:
+        every = list(ResultFolder(paths[0]).run["samples"])
+        chosen = choose(every, args.sample, len(every))
+        jobs = {args.output.replace(_EACH, safe_name(sample)): [sample] for sample in chosen}
+    for output, samples in jobs.items():
+        sources = {label: kind.read(path, samples) for label, path in _labelled(paths).items()}
+        source = sources if len(sources) > 1 else sources.popitem()[1]
+        plot.save(
+            getattr(plot, name)(source, **options, **_sample_option(name, samples)), output, dpi=args.dpi
+        )
+    say(f"wrote {output}" if len(jobs) == 1 else f"wrote {counted(len(jobs), 'image')} as {args.output}")
+
+
+def _kind_and_sources(args: argparse.Namespace) -> tuple[str, list[Path]]:
+    first, *rest = args.words
+    if first in _KINDS and rest:
+        return first, [Path(word) for word in rest]
+    if not Path(first).exists():
+        wanted = "a source to draw" if first in _KINDS else f"a file, a folder or one of {', '.join(_KINDS)}"
+        raise InputError(f"{first}: expected {wanted}")
+    return "stack" if rest else "region" if args.place else "genome", [Path(word) for word in args.words]
+
+
+def _options(args: argparse.Namespace, name: str) -> dict[str, object]:
+    options = {}
+    for flag, details in _OPTIONS.items():
+        key = details.get("dest", flag[2:].replace("-", "_"))
+        if (value := getattr(args, key)) is None:
+            continue
+        if key not in _KINDS[name].options.split():
+            raise InputError(f"the plot {name} takes no {flag}")
+        options[key] = _FILE_READERS[key](value) if key in _FILE_READERS else value
+    if name == "region" and "place" not in options:
+        raise InputError("the plot region needs --region, such as --region 7:55-56M")
+    return options
+
+
+def _sample_option(name: str, samples: Names) -> dict[str, Names]:
+    keys = [key for key in _KINDS[name].options.split() if key.startswith("sample")]
+    if samples and not keys:
+        raise InputError(f"the plot {name} takes no --sample")
+    return dict.fromkeys(keys, samples)
+
+
+def _labelled(paths: list[Path]) -> dict[str, Path]:
+    """By their names or, where those clash, by their paths."""
+    short = {path.resolve().name if path.is_dir() else path.stem: path for path in paths}
+    return short if len(short) == len(paths) else {str(path): path for path in paths}

@@ -1,0 +1,35 @@
+"""parsicnv report"""
+
+import argparse
+from pathlib import Path
+
+from parsicnv.cli.console import ProgressBar, refuse_overwriting, say
+from parsicnv.io import read_features
+from parsicnv.reporting import report
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="a result folder")
+    add("-o", "--output", type=Path, metavar="HTML", help="by default DIR/report.html")
+    add("--sample", action="append", metavar="NAME", help="only this sample; repeat it for more")
+    add("--genes", type=Path, metavar="FILE", help="GFF3, GTF or BED: list each call's genes, to search by")
+    add("--bands", type=Path, metavar="FILE", help="UCSC's cytobands: name each call's bands")
+    add("--title", help="by default the folder's name")
+
+
+def run(args: argparse.Namespace) -> None:
+    output = args.output or args.folder / "report.html"
+    refuse_overwriting(filter(None, (args.genes, args.bands)), output)
+    genes, bands = (read_features(path) if path else None for path in (args.genes, args.bands))
+    with ProgressBar("writing") as progress:
+        report(
+            args.folder,
+            output,
+            samples=args.sample,
+            genes=genes,
+            bands=bands,
+            title=args.title,
+            progress=progress,
+        )
+    say(f"wrote {output}: open it in a browser")

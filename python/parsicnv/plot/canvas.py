@@ -1,0 +1,155 @@
+"""Figures, panels, text and files. Nothing here touches pyplot or matplotlib's global settings."""
+
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import Any, Final
+
+from matplotlib import rc_context
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullLocator
+
+from parsicnv.atomic import replacing
+from parsicnv.errors import InputError
+from parsicnv.options import check_number
+
+INK, MUTED, RULE, SHADE = "#24282e", "#5c636e", "#b4b9c0", "#f3f4f6"
+SERIES: Final = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#24282e")
+MARKERS: Final = "osD^vPX<>"
+SMALL, NORMAL, LARGE = 8, 9, 11
+WIDE = 12.0
+
+# Without dates, the same plot gives the same file.
+_METADATA: Final[dict[str, dict[str, Any]]] = {
+    "png": {},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+}
+_DPI, _MAX_PIXELS = 150, 200_000_000
+_LONGEST_NAME = 60
+
+
+class _ShownAxes(Axes):
+    """Shows its figure as the last value of a notebook's cell."""
+
+    def _repr_png_(self) -> bytes:
+        return png_of(self)
+
+
+def axes_for(ax: Axes | None, width: float, height: float, *, fitted: bool = True) -> Axes:
+    """`ax`, or the axes of a new figure of so many inches. `fitted` margins cost a second drawing."""
+    if ax is None:
+        figure = Figure((width, height), _DPI, layout="constrained" if fitted else "none")
+        if not fitted:
+            figure.subplots_adjust(0.7 / width, 0.58 / height, 1 - 0.15 / width, 1 - 0.36 / height)
+        ax = figure.add_subplot(axes_class=_ShownAxes)
+    return _dressed(ax)
+
+
+def panels(ax: Axes, heights: Sequence[float], main: int = 0, gap: float = 0.06) -> list[Axes]:
+    """Divides the room of `ax` into rows. It becomes row `main` itself."""
+    figure, room = ax.figure, ax.get_subplotspec()
+    if room is None:
+        left, bottom, right, top = ax.get_position().extents
+        room = figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
+    grid = room.subgridspec(len(heights), 1, height_ratios=heights, hspace=gap)
+    ax.set_subplotspec(grid[main])
+    return [ax if row == main else _dressed(figure.add_subplot(grid[row])) for row in range(len(heights))]
+
+
+def share_x(rows: Sequence[Axes]) -> None:
+    """Only the last row keeps its x labels."""
+    for row in rows[:-1]:
+        row.sharex(rows[-1])
+        row.tick_params(axis="x", labelbottom=False, length=0)
+
+
+def points_across(ax: Axes) -> float:
+    return float(ax.bbox.width * 72 / ax.figure.dpi)
+
+
+def text_points(text: str, size: float = SMALL) -> float:
+    """About how wide the text is; measuring it would need a renderer."""
+    return 0.66 * size * len(text)
+
+
+def plain(name: object) -> str:
+    """Users' text, on one line and safe from mathtext."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    if len(text) > _LONGEST_NAME:
+        text = f"{text[: _LONGEST_NAME // 2]}…{text[-_LONGEST_NAME // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def label(ax: Axes, title: str = "", x: str = "", y: str = "") -> None:
+    if title:
+        # A fixed height spares matplotlib the search for one.
+        ax.set_title(title, loc="left", fontsize=LARGE, color=INK, y=1)
+    if x:
+        ax.set_xlabel(x, fontsize=NORMAL, color=INK)
+    if y:
+        ax.set_ylabel(y, fontsize=NORMAL, color=INK)
+
+
+def log_axis(ax: Axes) -> None:
+    """A logarithmic x-axis with plain numbers."""
+    ax.set_xscale("log")
+    ax.xaxis.set(
+        major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator()
+    )
+
+
+def swatch(color: str, marker: str = "s") -> Line2D:
+    return Line2D([], [], color=color, marker=marker, markersize=5, linestyle="none")
+
+
+def legend(ax: Axes, entries: Mapping[str, Artist], place: str = "above", title: str | None = None) -> None:
+    """`place` is one of matplotlib's, or `above` for one row opposite the title."""
+    where: dict[str, Any] = {"loc": place}
+    if place == "above":
+        where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(entries), "borderaxespad": 0}
+        where |= {"handletextpad": 0.1, "columnspacing": 0.8}
+    if entries:
+        sizes: dict[str, Any] = {"fontsize": SMALL, "title_fontsize": SMALL, "alignment": "left"}
+        ax.legend(entries.values(), entries, title=title, frameon=False, labelcolor=INK, **sizes, **where)
+
+
+def image_format(path: str | PathLike[str]) -> str:
+    if (suffix := Path(path).suffix[1:].lower()) not in _METADATA:
+        raise InputError(f"cannot tell the image format of {path}; end its name in .png, .svg or .pdf")
+    return suffix
+
+
+def save(plot: Axes | Figure, path: str | PathLike[str], *, dpi: float = _DPI) -> None:
+    """Writes the whole figure as PNG, SVG or PDF. In the last two, dense probes are an image."""
+    kind, figure = image_format(path), _figure_of(plot)
+    check_number("dpi", dpi, 30, int((_MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
+    editable: Any = {"svg.fonttype": "none", "svg.hashsalt": "parsicnv", "pdf.fonttype": 42}
+    with rc_context(editable), replacing(path) as draft:
+        figure.savefig(draft, format=kind, dpi=dpi, metadata=_METADATA[kind])
+
+
+def png_of(ax: Axes) -> bytes:
+    """The whole figure, at a screen's resolution."""
+    image = BytesIO()
+    _figure_of(ax).savefig(image, format="png", dpi=100)
+    return image.getvalue()
+
+
+def _figure_of(plot: Axes | Figure) -> Figure:
+    figure: Any = plot.figure
+    while figure is not figure.figure:
+        figure = figure.figure
+    assert isinstance(figure, Figure)
+    return figure
+
+
+def _dressed(ax: Axes) -> Axes:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(RULE)
+    ax.tick_params(which="both", color=RULE, labelcolor=MUTED, labelsize=SMALL)
+    return ax

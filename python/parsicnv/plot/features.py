@@ -1,0 +1,156 @@
+"""The panels that show annotation: an ideogram, and genes."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from parsicnv.frames import require_columns
+from parsicnv.plot.canvas import INK, MUTED, RULE, plain, points_across, text_points
+from parsicnv.plot.ruler import Ruler, boxes
+from parsicnv.sample import Floats
+from parsicnv.views import genes_and_exons
+
+_STAINS = {
+    "gneg": "#ffffff",
+    "gpos25": "#d3d5d9",
+    "gpos33": "#c4c7cc",
+    "gpos50": "#a3a8af",
+    "gvar": "#e3e5e8",
+}
+_DARK_STAINS = {"gpos66": "#7c828b", "gpos75": "#6d737c", "gpos100": "#33383f", "gpos": "#33383f"}
+_NARROW_STAINS = ("acen", "stalk")
+_GENE, _WINDOW = "#00785a", "#e69f00"
+_TEXT = 7
+_GENE_ROWS, _MAX_NAMED = 5, 150
+_ARROWS = {"+": "{} →", "-": "← {}"}
+
+
+class _Named(NamedTuple):
+    at: int
+    text: str
+    middle: float
+    left: float
+    right: float
+
+
+def draw_ideogram(ax: Axes, bands: pl.DataFrame, ruler: Ruler) -> None:
+    """Under a whole chromosome it lines up with the probes; over a stretch it shows where that lies."""
+    require_columns(bands, ["name", "stain"], "the cytobands")
+    whole = Ruler(ruler.names, ruler.edges, (0, np.inf))
+    bands, start, end = whole.place(bands.with_columns(pl.col("name", "stain").fill_null("")).sort("start"))
+    ax.set_axis_off()
+    ax.set_ylim(-0.25, 1.25)
+    if bands.is_empty():
+        return
+    stains = bands["stain"].to_list()
+    inset = np.where(np.isin(stains, _NARROW_STAINS), 0.3, 0)
+    colors = [(_STAINS | _DARK_STAINS).get(stain, MUTED) for stain in stains]
+    ax.add_collection(boxes(start, end, inset, 1 - inset, colors), autolim=False)
+    x, y = np.column_stack([start, end]).ravel(), np.repeat(inset, 2)
+    ax.fill(np.append(x, x[::-1]), np.append(y, 1 - y[::-1]), fill=False, edgecolor=MUTED, linewidth=0.7)
+    low, high = ruler.limits if ruler.is_whole else (-0.002 * end[-1], 1.002 * end[-1])
+    ax.set_xlim(low, high)
+    scale = (high - low) / points_across(ax)
+    for name, stain, left, right in zip(
+        bands["name"], stains, start.clip(low), end.clip(max=high), strict=True
+    ):
+        if stain not in _NARROW_STAINS and right - left > text_points(name, _TEXT) * scale:
+            color = "white" if stain in _DARK_STAINS else INK
+            ax.text((left + right) / 2, 0.47, plain(name), ha="center", va="center", size=_TEXT, color=color)
+    if not ruler.is_whole:
+        ax.add_patch(
+            Rectangle((ruler.limits[0], -0.17), ruler.span, 1.34, fill=False, color=_WINDOW, linewidth=1.8)
+        )
+
+
+class GeneTrack:
+    """Names as many genes as fit: first the `wanted` one, then those in the shortest calls, then the longest.
+
+    Among hundreds it names only the first two kinds, for any others would be an arbitrary choice.
+    """
+
+    def __init__(
+        self, features: pl.DataFrame, ruler: Ruler, calls: pl.DataFrame, wanted: str, points: float
+    ) -> None:
+        genes, exons = genes_and_exons(features)
+        genes, start, end = ruler.place(genes)
+        self._point = ruler.span / points
+        self._start, self._end = start.clip(*ruler.limits), end.clip(*ruler.limits)
+        self._exons = ruler.place(exons)[1:]
+        names, strands = _texts(genes, "name"), _texts(genes, "strand")
+        self._is_wanted = (names.str.to_lowercase() == wanted.lower()).to_numpy()
+        urgency = np.where(self._is_wanted, 0, _call_lengths(ruler, calls, start, end))
+        ranked = np.lexsort((start - end, urgency))
+        if len(ranked) > _MAX_NAMED:
+            ranked = ranked[urgency[ranked] < ruler.span / 20][:_MAX_NAMED]
+        self._rows: list[list[_Named]] = []
+        for at in ranked.tolist():
+            self._add(at, _ARROWS.get(strands[at], "{}").format(plain(names[at])), ruler)
+
+    @property
+    def inches(self) -> float:
+        return 0.3 * (len(self._rows) + 0.9)
+
+    def draw(self, ax: Axes) -> None:
+        unnamed = np.ones(len(self._start), np.bool_)
+        for y, row in enumerate(self._rows):
+            for gene in row:
+                self._draw_gene(ax, gene, y)
+                unnamed[gene.at] = False
+        step = self._point / 2
+        left, right = np.unique(np.stack([self._start, self._end])[:, unnamed] // step, axis=1) * step
+        ax.add_collection(boxes(left, right + step / 2, -0.8, -0.45, RULE), autolim=False)
+        ax.set(ylim=(len(self._rows) - 0.1, -1 if unnamed.any() else -0.6), yticks=[])
+        if unnamed.any():
+            ax.set_yticks([-0.62], [f"{unnamed.sum():,} {'more' if self._rows else 'genes'}"])
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+
+    def _add(self, at: int, text: str, ruler: Ruler) -> None:
+        """To the first row with room, if any."""
+        start, end, reach = self._start[at], self._end[at], (text_points(text, _TEXT) / 2 + 1) * self._point
+        middle = np.clip((start + end) / 2, ruler.limits[0] + reach, ruler.limits[1] - reach)
+        gene = _Named(
+            at, text, middle, min(start, middle - reach), max(end, middle + reach) + 2 * self._point
+        )
+        for row in self._rows:
+            if all(other.right < gene.left or gene.right < other.left for other in row):
+                row.append(gene)
+                return
+        if len(self._rows) < _GENE_ROWS:
+            self._rows.append([gene])
+
+    def _draw_gene(self, ax: Axes, gene: _Named, y: int) -> None:
+        start, end = self._start[gene.at], self._end[gene.at]
+        exons = (self._exons[0] >= start) & (self._exons[1] <= end)
+        left, right = np.append(start, self._exons[0][exons]), np.append(end, self._exons[1][exons])
+        half = np.append(0.03 if exons.any() else 0.11, np.full(exons.sum(), 0.15))
+        right = np.maximum(right, left + 0.7 * self._point)
+        ax.add_collection(boxes(left, right, y - half, y + half, _GENE), autolim=False)
+        weight = "bold" if self._is_wanted[gene.at] else "normal"
+        ax.text(
+            gene.middle,
+            y + 0.2,
+            gene.text,
+            ha="center",
+            va="top",
+            size=_TEXT,
+            color=INK,
+            style="italic",
+            weight=weight,
+        )
+
+
+def _texts(frame: pl.DataFrame, column: str) -> pl.Series:
+    blank = pl.repeat("", frame.height, eager=True)
+    return frame.get_column(column, default=blank).cast(pl.String).fill_null("")
+
+
+def _call_lengths(ruler: Ruler, calls: pl.DataFrame, start: Floats, end: Floats) -> Floats:
+    """Of the first call that each gene overlaps; infinite for none."""
+    _, left, right = ruler.place(calls.sort("start"))
+    first = np.searchsorted(right, start, "right")
+    return np.where(np.append(left, np.inf)[first] < end, np.append(right - left, np.inf)[first], np.inf)
