@@ -4,7 +4,6 @@ python benches/analysis.py annotate [SCALE]
 python benches/analysis.py enrich FOLDER     # with TAIR10's transposons, genes and GO-slim terms
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import parsicnv as pc
+
+# A child's peak starts at its parent's, so a small process stands between.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+"""
 import polars as pl
 
 
@@ -28,16 +34,13 @@ def best(work: Callable[[], object], repeats: int = 3) -> float:
 
 def process(command: list[object], output: Path) -> tuple[float, float]:
     """The best seconds and the peak megabytes of a command."""
-    peaks = []
+    words = list(map(str, command))
 
-    def run() -> None:
+    def run(*before: str) -> bytes:
         with output.open("wb") as file:
-            _, status, usage = os.wait4(subprocess.Popen(list(map(str, command)), stdout=file).pid, 0)
-        if status:
-            sys.exit(f"{command[0]} failed")
-        peaks.append(usage.ru_maxrss / 1024)
+            return subprocess.run([*before, *words], stdout=file, stderr=subprocess.PIPE, check=True).stderr
 
-    return best(run), max(peaks)
+    return best(run), int(run(sys.executable, "-c", PEAK).split()[-1]) / 1024
 
 
 def regions(count: int, mean_length: int, scale: int, seed: int) -> pl.DataFrame:

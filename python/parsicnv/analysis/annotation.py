@@ -87,13 +87,14 @@ def _reach_the_end(features: pl.DataFrame) -> Ints:
 
 
 def _likely_ends(features: Spans) -> Spans:
-    """The last feature of each densely annotated chromosome, lengthened by twice the widest gap on it."""
+    """The last feature of each densely annotated chromosome, with the room that may follow it."""
     union = features.merged()
     chroms = runs(union.chrom)
     gaps = union.start - np.roll(union.end, 1)
     gaps[chroms.start] = union.position[chroms.start]
     last = union[chroms.end - 1]
-    return Spans(last.start, last.end + 2 * np.maximum.reduceat(gaps, chroms.start))[chroms.length >= _DENSE]
+    room = 2 * np.maximum.reduceat(gaps, chroms.start) + last.position // 50
+    return Spans(last.start, last.end + room)[chroms.length >= _DENSE]
 
 
 def _per_segment(segments: pl.DataFrame, features: pl.DataFrame, rows: Ints, hits: Ints) -> pl.DataFrame:
