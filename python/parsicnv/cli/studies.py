@@ -14,6 +14,7 @@ from parsicnv.analysis.truth import label_probes
 from parsicnv.cli.console import add_table_output, refuse_overwriting
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.errors import InputError
+from parsicnv.frames import require_columns
 from parsicnv.io import read_features, read_input, read_segments, read_table
 from parsicnv.io.segments import THRESHOLD
 from parsicnv.io.source import Source, naming_file, stem
@@ -130,10 +131,10 @@ def read_truth(args: argparse.Namespace, samples: Collection[str] = ()) -> pl.Da
     if args.truth is None:
         return None
     with naming_file(args.truth):
-        has_labels = args.truth.is_file() and "truth" in open_table(Source.of(args.truth)).names
+        has_labels = args.truth.is_file() and "truth" in open_table(Source.of(args.truth)).keys
     if has_labels:
         return _labelled_runs(args.truth)
-    regions = read_segments(args.truth)
+    regions = read_segments(args.truth, threshold=getattr(args, "threshold", THRESHOLD))
     unnamed = (regions["sample"] == stem(args.truth)).all() and stem(args.truth) not in samples
     return regions.drop("sample") if unnamed else regions
 
@@ -142,7 +143,9 @@ def _labelled_runs(path: Path) -> pl.DataFrame:
     """The regions behind probes with a `truth` column, as `parsicnv simulate` writes them."""
     table = read_table(path, known=["chrom", "start", "end", "truth"])
     with naming_file(path):
-        probes = as_regions(table, "the labelled probes").drop_nulls("truth")
+        probes = as_regions(table.rename(str.lower), "the labelled probes")
+        require_columns(probes, ["truth"], "the labelled probes")
+    probes = probes.with_columns(pl.col("truth").str.to_lowercase()).drop_nulls("truth")
     sample = pl.col("^sample$")
     ordered = probes.sort(sample, "chrom", "start")
     run = pl.struct(sample, "chrom", "truth", "^level$").rle_id().alias("run")
