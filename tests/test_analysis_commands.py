@@ -31,6 +31,7 @@ def study(tmp_path_factory):
     genes.select(gene="name", term="t" + pl.col("name").str.tail(1)).write_csv(folder / "terms.csv")
     lost = true.filter(sample="a", state="loss").select("chrom", "start", "end")
     lost.write_csv(folder / "lost.bed", separator="\t", include_header=False)
+    (folder / "empty.bed").touch()
     return folder
 
 
@@ -110,6 +111,8 @@ def test_pacf(table):
     ("command", "message"),
     [
         ("evaluate calls", "give the reference regions with --truth"),
+        ("evaluate calls --truth empty.bed --state loss", "empty.bed: the table is empty"),
+        ("evaluate other.seg --truth lost.bed --scale ln", "apply to --probes"),
         ("evaluate calls --truth lost.bed", "have no state"),
         ("evaluate other.seg --truth lost.bed --table roc", "needs the probes"),
         ("compare calls calls --samples a z", "has no sample z; it has a, b"),

@@ -9,7 +9,6 @@ from parsicnv.analysis.enrichment import ALTERNATIVES, NULLS, UNITS, enrich
 from parsicnv.analysis.terms import read_terms
 from parsicnv.cli import studies
 from parsicnv.cli.console import add_table_output, emit
-from parsicnv.folder import ResultFolder
 from parsicnv.io import read_segments
 
 
@@ -38,8 +37,7 @@ def run(args: argparse.Namespace) -> None:
     features = studies.read_all_features(args.features, args.type)
     terms = read_terms(args.terms) if args.terms else None
     options = studies.keywords(args, "by unit null alternative rotations seed")
-    if studies.is_result(args):
-        folder = ResultFolder(args.calls)
+    if folder := studies.result_folder(args):
         table = pl.concat(
             enrich(folder.load(name), features, terms, **options) for name in folder.run["samples"]
         )

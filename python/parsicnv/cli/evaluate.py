@@ -10,7 +10,6 @@ from parsicnv.analysis.inputs import by_sample, pair_samples
 from parsicnv.cli import studies
 from parsicnv.cli.console import emit
 from parsicnv.errors import InputError
-from parsicnv.folder import ResultFolder
 from parsicnv.io import read_segments
 
 
@@ -38,12 +37,11 @@ def run(args: argparse.Namespace) -> None:
 
 def _evaluations(args: argparse.Namespace) -> Iterator[Evaluation]:
     options = studies.keywords(args, "state coverage overlap tolerance fpr tpr")
-    if not studies.is_result(args):
+    if not (folder := studies.result_folder(args)):
         segments = read_segments(args.calls, threshold=args.threshold)
         truth = studies.read_truth(args, set(segments["sample"]))
         yield evaluate(segments, truth, probes=studies.read_given_probes(args), **options)
         return
-    folder = ResultFolder(args.calls)
     samples = list(folder.run["samples"])
     truth = studies.read_truth(args, samples)
     if truth is not None and "sample" in truth.columns:

@@ -9,18 +9,23 @@ from typing import Any
 
 import polars as pl
 
-from parsicnv.analysis.inputs import as_regions, some
+from parsicnv.analysis.inputs import some
 from parsicnv.analysis.truth import label_probes
 from parsicnv.cli.console import add_table_output, refuse_overwriting
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.errors import InputError
-from parsicnv.frames import require_columns
-from parsicnv.io import read_features, read_input, read_segments, read_table
+from parsicnv.folder import ResultFolder
+from parsicnv.frames import STATES
+from parsicnv.io import ReadOptions, read_features, read_input, read_segments
+from parsicnv.io.columns import ROLES
+from parsicnv.io.places import Coordinates, sample_names
+from parsicnv.io.roles import PLACE_ROLES, assign, require_place
 from parsicnv.io.segments import THRESHOLD
 from parsicnv.io.source import Source, naming_file, stem
-from parsicnv.io.table import open_table
+from parsicnv.io.table import Table, open_table
 
 CALLS_HELP = "a result folder, or any tool's segments (SEG, .cns, BED or a table)"
+_LABELS = ("sample", "truth", "level")
 
 
 class Keywords:
@@ -107,9 +112,11 @@ def read_all_segments(paths: Sequence[Path], threshold: float) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal_relaxed")
 
 
-def is_result(args: argparse.Namespace) -> bool:
-    """Whether the calls come with their own probes. A cohort's are then best read one sample at a time."""
-    return args.calls.is_dir() and not args.probes
+def result_folder(args: argparse.Namespace) -> ResultFolder | None:
+    """The calls' folder, if its own probes serve. A cohort's are best read one sample at a time."""
+    if not args.probes and reading_options(args) != ReadOptions():
+        raise InputError("the reading options apply to --probes, which is not given")
+    return ResultFolder(args.calls) if args.calls.is_dir() and not args.probes else None
 
 
 def read_given_probes(args: argparse.Namespace) -> pl.DataFrame | None:
@@ -131,23 +138,30 @@ def read_truth(args: argparse.Namespace, samples: Collection[str] = ()) -> pl.Da
     if args.truth is None:
         return None
     with naming_file(args.truth):
-        has_labels = args.truth.is_file() and "truth" in open_table(Source.of(args.truth)).keys
-    if has_labels:
-        return _labelled_runs(args.truth)
+        table = open_table(Source.of(args.truth)) if args.truth.is_file() else None
+        if table:
+            table.require_rows()
+        if table and "truth" in table.keys:
+            return _labelled_runs(table)
     regions = read_segments(args.truth, threshold=getattr(args, "threshold", THRESHOLD))
     unnamed = (regions["sample"] == stem(args.truth)).all() and stem(args.truth) not in samples
     return regions.drop("sample") if unnamed else regions
 
 
-def _labelled_runs(path: Path) -> pl.DataFrame:
+def _labelled_runs(table: Table) -> pl.DataFrame:
     """The regions behind probes with a `truth` column, as `parsicnv simulate` writes them."""
-    table = read_table(path, known=["chrom", "start", "end", "truth"])
-    with naming_file(path):
-        probes = as_regions(table.rename(str.lower), "the labelled probes")
-        require_columns(probes, ["truth"], "the labelled probes")
-    probes = probes.with_columns(pl.col("truth").str.to_lowercase()).drop_nulls("truth")
+    roles = assign(table, {role: ROLES.get(role, (role,)) for role in (*PLACE_ROLES, *_LABELS)}, {})
+    require_place(table, roles)
+    probes = Coordinates(table, roles, None).read(
+        {role: (roles[role], "text") for role in _LABELS if role in roles}
+    )
+    if "sample" in roles:
+        probes = probes.with_columns(sample_names(table, roles["sample"], probes)[0])
+    probes = probes.with_columns(pl.col("truth").str.strip_chars().str.to_lowercase())
+    if (unknown := ~probes["truth"].is_in(STATES) & probes["chrom"].is_not_null()).any():
+        raise table.fault(unknown.arg_true()[0], roles["truth"], f"the states are {', '.join(STATES)}")
     sample = pl.col("^sample$")
-    ordered = probes.sort(sample, "chrom", "start")
+    ordered = probes.drop_nulls(["chrom", "truth"]).sort(sample, "chrom", "start")
     run = pl.struct(sample, "chrom", "truth", "^level$").rle_id().alias("run")
     runs = ordered.group_by(sample, "chrom", run, maintain_order=True)
     return runs.agg(pl.min("start"), pl.max("end"), state=pl.first("truth")).drop("run")
