@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import parsicnv as pc
+import polars as pl
 
 # A child's peak starts at its parent's, so a small process stands between.
 PEAK = """
@@ -20,7 +21,6 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 """
-import polars as pl
 
 
 def best(work: Callable[[], object], repeats: int = 3) -> float:

@@ -43,7 +43,7 @@ def test_shuffles_have_none_and_models_their_own():
         (np.arange(9.0), [], "fewer lags"),
         (np.full(99, np.nan), [], "fewer lags"),
         (np.full(99, 0.1), [], "do not vary"),
-        (np.arange(99.0), [3], "fitted models"),
+        (np.arange(99.0), [3], "fitted HMMs"),
     ],
 )
 def test_bad_input_is_refused(values, models, message):

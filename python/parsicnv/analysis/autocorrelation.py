@@ -38,7 +38,7 @@ def pacf(probes: Probes, models: Iterable[Sampler] = (), *, lags: int = 20, seed
     check_number("seed", seed, 0, whole=True)
     models = list(models) if isinstance(models, Iterable) else [models]
     if not all(hasattr(model, "order") and hasattr(model, "sample") for model in models):
-        raise InputError("models must be fitted models, such as [fit(probes, PHMM(order=3))]")
+        raise InputError("models must be a list of fitted HMMs, such as [fit(probes, PHMM(order=3))]")
     values, lengths = _chromosomes(as_probes(probes), 2 * lags)
     curves: list[tuple[str, int | None, Floats]] = [("observed", None, _mean_pacf(values, lengths, lags))]
     rng = np.random.default_rng(seed)

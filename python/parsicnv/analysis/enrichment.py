@@ -60,7 +60,7 @@ def enrich(
         by = by or ("superfamily" if all_transposons else "type")
     elif by is not None:
         raise InputError("sort the features by a column or by terms, not both")
-    categories = by_column(features, by or "") if terms is None else by_terms(features, terms)
+    categories = by_column(features, str(by)) if terms is None else by_terms(features, terms)
     unit = unit or ("probes" if by == "type" else "features")
     if null == "rotation" and rotations * categories.table.height > MAX_COUNTS:
         most = MAX_COUNTS // categories.table.height
