@@ -22,6 +22,8 @@ CLASS_COLORS: Final = COLORS | {"amplification": "#7b2d6b"}
 LONE: Final = {"loss": "#5ba8dc", "neutral": "#b0b5bc", "gain": "#ee9a5c"}
 CROWDED: Final = {"loss": "#1f83c0", "neutral": "#6d737c", "gain": "#dd6c14"}
 
+MAX_STACKED = 24
+
 Samples = str | Sequence[str] | None
 
 _LOWEST_SHOWN, _HIGHEST_SHOWN = -4.0, 6.0

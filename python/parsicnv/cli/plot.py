@@ -1,14 +1,17 @@
 """parsicnv plot"""
 
 import argparse
+import gc
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from parsicnv import plot
 from parsicnv.cli.console import counted, refuse_overwriting, say
 from parsicnv.errors import InputError
 from parsicnv.filenames import safe_name
@@ -16,9 +19,7 @@ from parsicnv.folder import ResultFolder, load_result
 from parsicnv.io import read_features, read_probes, read_segments, read_table
 from parsicnv.io.tsv import from_text
 from parsicnv.methods.registry import load_model
-from parsicnv.plot.canvas import image_format
-from parsicnv.plot.profiles import MAX_STACKED
-from parsicnv.views import choose
+from parsicnv.views import MAX_STACKED, choose
 
 _EACH = "{sample}"
 _SEGMENT_FILE = re.compile(r"(\.seg|\.cns|segments\.tsv)(\.gz)?$", re.IGNORECASE)
@@ -142,7 +143,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     name, paths = _kind_and_sources(args)
     kind = _KINDS[name]
-    image_format(args.output)
     refuse_overwriting(paths, Path(args.output))
     if len(paths) > 1 and not kind.compares:
         raise InputError(f"the plot {name} takes one source; the kinds are {', '.join(_KINDS)}")
@@ -152,13 +152,25 @@ def run(args: argparse.Namespace) -> None:
         every = list(ResultFolder(paths[0]).run["samples"])
         chosen = choose(every, args.sample, len(every))
         jobs = {args.output.replace(_EACH, safe_name(sample)): [sample] for sample in chosen}
-    for output, samples in jobs.items():
-        sources = {label: kind.read(path, samples) for label, path in _labelled(paths).items()}
-        source = sources if len(sources) > 1 else sources.popitem()[1]
-        plot.save(
-            getattr(plot, name)(source, **options, **_sample_option(name, samples)), output, dpi=args.dpi
-        )
+    with ThreadPoolExecutor(1) as background:
+        # Polars reads without the interpreter, which meanwhile loads matplotlib.
+        loading = background.submit(_plots)
+        for output, samples in jobs.items():
+            sources = {label: kind.read(path, samples) for label, path in _labelled(paths).items()}
+            source, plot = sources if len(sources) > 1 else sources.popitem()[1], loading.result()
+            ax = getattr(plot, name)(source, **options, **_sample_option(name, samples))
+            plot.save(ax, output, dpi=args.dpi)
     say(f"wrote {output}" if len(jobs) == 1 else f"wrote {counted(len(jobs), 'image')} as {args.output}")
+
+
+def _plots() -> ModuleType:
+    """A third of matplotlib's loading time would go into looking for garbage among its classes."""
+    gc.disable()
+    try:
+        return import_module("parsicnv.plot")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _kind_and_sources(args: argparse.Namespace) -> tuple[str, list[Path]]:

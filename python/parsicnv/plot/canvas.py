@@ -1,5 +1,6 @@
 """Figures, panels, text and files. Nothing here touches pyplot or matplotlib's global settings."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from io import BytesIO
 from os import PathLike
@@ -23,11 +24,11 @@ MARKERS: Final = "osD^vPX<>"
 SMALL, NORMAL, LARGE = 8, 9, 11
 WIDE = 12.0
 
-# Without dates, the same plot gives the same file.
-_METADATA: Final[dict[str, dict[str, Any]]] = {
-    "png": {},
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
+# Without dates, the same plot gives the same file. Packing a PNG harder would double the time of a plot.
+_FORMATS: Final[dict[str, dict[str, Any]]] = {
+    "png": {"pil_kwargs": {"compress_level": 1, "compress_type": zlib.Z_RLE}},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 _DPI, _MAX_PIXELS = 150, 200_000_000
 _LONGEST_NAME = 60
@@ -43,8 +44,9 @@ class _ShownAxes(Axes):
 def axes_for(ax: Axes | None, width: float, height: float, *, fitted: bool = True) -> Axes:
     """`ax`, or the axes of a new figure of so many inches. `fitted` margins cost a second drawing."""
     if ax is None:
-        figure = Figure((width, height), _DPI, layout="constrained" if fitted else "none")
+        figure = Figure((width, height), _DPI, layout="constrained" if fitted else None)
         if not fitted:
+            figure.set_layout_engine("none")
             figure.subplots_adjust(0.7 / width, 0.58 / height, 1 - 0.15 / width, 1 - 0.36 / height)
         ax = figure.add_subplot(axes_class=_ShownAxes)
     return _dressed(ax)
@@ -119,7 +121,7 @@ def legend(ax: Axes, entries: Mapping[str, Artist], place: str = "above", title:
 
 
 def image_format(path: str | PathLike[str]) -> str:
-    if (suffix := Path(path).suffix[1:].lower()) not in _METADATA:
+    if (suffix := Path(path).suffix[1:].lower()) not in _FORMATS:
         raise InputError(f"cannot tell the image format of {path}; end its name in .png, .svg or .pdf")
     return suffix
 
@@ -130,7 +132,7 @@ def save(plot: Axes | Figure, path: str | PathLike[str], *, dpi: float = _DPI) -
     check_number("dpi", dpi, 30, int((_MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
     editable: Any = {"svg.fonttype": "none", "svg.hashsalt": "parsicnv", "pdf.fonttype": 42}
     with rc_context(editable), replacing(path) as draft:
-        figure.savefig(draft, format=kind, dpi=dpi, metadata=_METADATA[kind])
+        figure.savefig(draft, format=kind, dpi=dpi, **_FORMATS[kind])
 
 
 def png_of(ax: Axes) -> bytes:

@@ -14,7 +14,7 @@ from parsicnv.sample import Floats
 Pixels = NDArray[np.uint8]
 
 # Small enough for the temporaries to stay in the cache.
-_CHUNK = 1 << 16
+_CHUNK = 1 << 15
 _SHADES = 64
 
 
@@ -22,17 +22,19 @@ class Dots(Artist):
     """Counts points into pixels each time it is drawn, so it stays sharp at any zoom and resolution.
 
     Every point leaves a full dot. Each layer has a colour for a lone point and one for its most crowded
-    pixel, and covers the layers before it.
+    pixel, and covers the layers before it in `colors`.
     """
 
     def __init__(
-        self, x: Floats, y: Floats, layer: Pixels, colors: list[tuple[str, str]], size: float
+        self, x: Floats, y: Floats, layer: Pixels, colors: dict[int, tuple[str, str]], size: float
     ) -> None:
         super().__init__()
         self._x, self._y, self._layer, self._size = x, y, layer, size
-        ramps = [np.linspace((*to_rgb(lone), 1), (*to_rgb(dense), 1), _SHADES) for lone, dense in colors]
-        self._palette = np.rint(255 * np.vstack([(1, 1, 1, 0), *ramps])).astype(np.uint8)
-        self._layers = len(colors)
+        ramps = [
+            np.linspace((*to_rgb(lone), 1), (*to_rgb(dense), 1), _SHADES) for lone, dense in colors.values()
+        ]
+        self._ramps = np.rint(255 * np.array(ramps)).astype(np.uint8).view(np.uint32)[..., 0]
+        self._order = list(colors)
         self._last: tuple[Any, Pixels] | None = None
         self.set_in_layout(False)
 
@@ -56,46 +58,52 @@ class Dots(Artist):
     def _paint(
         self, width: int, height: int, radius: float, xlim: tuple[float, float], ylim: tuple[float, float]
     ) -> Pixels:
-        cells = np.empty(len(self._x), np.intp)
-        for at in range(0, len(cells), _CHUNK):
+        counts = np.zeros((len(self._ramps), height + 2, width + 2), np.uint32)
+        for at in range(0, len(self._x), _CHUNK):
             part = slice(at, at + _CHUNK)
-            column, row = _pixel(self._x[part], xlim, width), _pixel(self._y[part], ylim, height)
-            cells[part] = (self._layer[part] * (height + 2.0) + row) * (width + 2) + column
-        shape = (self._layers, height + 2, width + 2)
-        counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)[:, 1:-1, 1:-1]
-        shades = np.zeros((height, width), np.uint8)
-        for number, layer in enumerate(counts):
-            if len(rows := np.flatnonzero(layer.any(axis=1))):
-                band = slice(max(rows[0] - int(radius), 0), rows[-1] + int(radius) + 1)
-                crowd = _spread(layer[band], radius)
-                shades[band] = np.maximum(shades[band], _shade_of(int(crowd.max()), number)[crowd])
-        return self._palette.view(np.uint32)[shades].view(np.uint8)
+            cells = self._layer[part] * np.int32(height + 2)
+            cells += _pixel(self._y[part], ylim, height)
+            cells *= width + 2
+            cells += _pixel(self._x[part], xlim, width)
+            np.add.at(counts.ravel(), cells, np.uint32(1))
+        image, reach = np.zeros((height, width), np.uint32), int(radius)
+        for number, ramp in zip(self._order, self._ramps, strict=True):
+            layer = counts[number, 1:-1, 1:-1]
+            # Calls usually fill a small part of the plot, so only columns near points are worked on.
+            near = np.convolve(layer.any(axis=0), np.ones(2 * reach + 1))[reach : reach + width] > 0
+            columns = slice(None) if near.mean() > 0.5 else np.flatnonzero(near)
+            if near.any():
+                crowd = _spread(layer[:, columns], radius)
+                painted = _shades(ramp, int(crowd.max())).take(crowd)
+                np.copyto(painted, image[:, columns], where=crowd == 0)
+                image[:, columns] = painted
+        return image.view(np.uint8).reshape(height, width, 4)
 
 
-def _pixel(values: Floats, limits: tuple[float, float], size: int) -> Floats:
+def _pixel(values: Floats, limits: tuple[float, float], size: int) -> NDArray[np.int32]:
     """From 1 to `size`. What is missing or out of view goes to a margin on either side."""
-    scaled = (values - limits[0]) * (size / (limits[1] - limits[0])) + 1
-    return np.floor(np.fmin(np.fmax(scaled, 0), size + 1))
+    scale = size / (limits[1] - limits[0])
+    scaled = values - (limits[0] - 1 / scale)
+    scaled *= scale
+    return np.fmin(np.fmax(scaled, 0, out=scaled), size + 1, out=scaled).astype(np.int32)
 
 
-def _spread(counts: NDArray[np.intp], radius: float) -> NDArray[np.int32]:
+def _spread(counts: NDArray[np.uint32], radius: float) -> NDArray[np.uint32]:
     """The number of points within `radius` of each pixel."""
-    reach, (height, width) = int(radius), counts.shape
-    padded = np.pad(counts.astype(np.int32), reach)
-    across, half = padded[:, reach : reach + width].copy(), 0
-    total = np.zeros((height, width), np.int32)
+    across, total, half = counts.copy(), np.zeros(counts.shape, np.uint32), 0
     # The disc's rows widen towards its middle, so each one's sum grows from the last one's.
-    for rise in range(reach, -1, -1):
+    for rise in range(int(radius), -1, -1):
         while half < int((radius**2 - rise**2) ** 0.5):
             half += 1
-            for left in (reach - half, reach + half):
-                across += padded[:, left : left + width]
-        for top in {reach - rise, reach + rise}:
-            total += across[top : top + height]
+            across[:, half:] += counts[:, :-half]
+            across[:, :-half] += counts[:, half:]
+        total[rise:] += across[: -rise or None]
+        if rise:
+            total[:-rise] += across[rise:]
     return total
 
 
-def _shade_of(most: int, layer: int) -> Pixels:
-    """The palette's entry for each number of points."""
-    depth = (np.arange(most) / max(most - 1, 12)) ** 0.5
-    return np.append(0, 1 + layer * _SHADES + depth * (_SHADES - 1)).astype(np.uint8)
+def _shades(ramp: NDArray[np.uint32], most: int) -> NDArray[np.uint32]:
+    """The colour for each number of points."""
+    depth = ((np.arange(most + 1) - 1).clip(0) / max(most - 1, 12)) ** 0.5
+    return ramp[(depth * (len(ramp) - 1)).astype(np.intp)]

@@ -122,7 +122,7 @@ def _draw_bars(ax: Axes, leaves: list[Context], colors: list[str], left: float) 
     ends = left + _BAR_WIDTH * np.cumsum(shares, axis=1)
     for color, share, end in zip(colors, shares.T, ends.T, strict=True):
         ax.add_collection(boxes(end - _BAR_WIDTH * share, end, y - 0.38, y + 0.38, color))
-        for row in np.flatnonzero(share > 0.13) if len(leaves) <= _MAX_NUMBERED else ():
+        for row in np.flatnonzero(share > 0.13).tolist() if len(leaves) <= _MAX_NUMBERED else ():
             text = f"{share[row]:.4f}" if share[row] > 0.99 else f"{share[row]:.2f}"
             ax.text(
                 end[row] - _BAR_WIDTH * share[row] / 2,

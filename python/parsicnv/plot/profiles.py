@@ -15,9 +15,7 @@ from parsicnv.plot.features import GeneTrack, draw_ideogram
 from parsicnv.plot.inputs import Profile, Source, profiles
 from parsicnv.plot.ruler import Place, Ruler
 from parsicnv.plot.tracks import draw_probabilities, draw_profile
-from parsicnv.views import COLORS, Samples, shown_range
-
-MAX_STACKED = 24
+from parsicnv.views import COLORS, MAX_STACKED, Samples, shown_range
 
 Limits = tuple[float, float] | None
 

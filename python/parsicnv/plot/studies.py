@@ -188,7 +188,7 @@ def _roc_parts(
     curves: Mapping[str, Any], sample: str | None, state: str | None
 ) -> dict[tuple[str, str, str], pl.DataFrame]:
     """Each curve by its source's name, its sample and its state."""
-    parts = {}
+    parts: dict[Any, pl.DataFrame] = {}
     for name, source in curves.items():
         table = table_of(
             source, "curve" if hasattr(source, "curve") else "roc", ["fpr", "tpr"], "the ROC curves"

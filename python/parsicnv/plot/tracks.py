@@ -15,7 +15,6 @@ from parsicnv.views import COLORS, CROWDED, DARK, LONE
 LOG_RATIO = "log₂ ratio"
 
 _LAYERS = ("neutral", "loss", "gain")
-_LAYER_OF = np.array([_LAYERS.index(state) for state in STATES], np.uint8)
 # Up to this many points are drawn as shapes; more become an image.
 _MAX_SHAPES = 3000
 
@@ -26,8 +25,10 @@ def draw_profile(ax: Axes, profile: Profile, ruler: Ruler, ylim: tuple[float, fl
     ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.axhline(0, color=RULE, linewidth=0.7, zorder=1)
     label(ax, y=LOG_RATIO)
-    probes, start, end = ruler.place(profile.probes)
-    x, y, states = (start + end) / 2, probes["log2"].to_numpy(), state_codes(probes)
+    probes, x, end = ruler.place(profile.probes)
+    x += end
+    x /= 2
+    y, states = probes["log2"].to_numpy(), state_codes(probes)
     crowding = max(len(x), 1) / points_across(ax)
     _scatter(ax, x, y, states, (LONE, CROWDED), float(np.clip(3.1 * crowding**-0.17, 1.5, 5)), zorder=2)
     _mark_beyond(ax, x, y, states, ruler, COLORS | {"neutral": LONE["neutral"]}, 3.5)
@@ -48,8 +49,8 @@ def draw_probabilities(ax: Axes, profile: Profile, ruler: Ruler) -> None:
     """Gains point up and losses down. Where probes share a column, the highest shows."""
     probes, start, end = ruler.place(profile.probes)
     columns = int(2 * points_across(ax))
-    column = ((start + end) / 2 - ruler.limits[0]) * (columns / ruler.span)
-    column = column.clip(0, columns - 1).astype(np.intp)
+    across = ((start + end) / 2 - ruler.limits[0]) * (columns / ruler.span)
+    column = across.clip(0, columns - 1).astype(np.intp)
     filled = np.flatnonzero(np.bincount(column, minlength=columns))
     x = ruler.limits[0] + (filled + 0.5) * (ruler.span / columns)
     ruler.shade(ax)
@@ -99,8 +100,8 @@ def _scatter(
 ) -> None:
     lone, crowded = colors
     if len(x) > _MAX_SHAPES:
-        ramps = [(lone[state], crowded[state]) for state in _LAYERS]
-        ax.add_artist(Dots(x, y, _LAYER_OF[states], ramps, size)).set_zorder(zorder)
+        ramps = {STATES.index(state): (lone[state], crowded[state]) for state in _LAYERS}
+        ax.add_artist(Dots(x, y, states, ramps, size)).set_zorder(zorder)
         return
     for state in _LAYERS:
         if (own := states == STATES.index(state)).any():

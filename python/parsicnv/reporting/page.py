@@ -46,6 +46,7 @@ def report(
         raise InputError(f"the report is a web page; end {path} in .html")
     if isinstance(source, str | PathLike):
         source = ResultFolder(source)
+    load: Callable[[str], Result]
     if isinstance(source, ResultFolder):
         load, run, title = source.load, source.run, title or source.path.resolve().name
     elif isinstance(source, Result):

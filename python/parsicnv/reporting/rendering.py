@@ -95,7 +95,7 @@ def _drawing(histogram: Histogram) -> dict[str, object]:
     step = 0.5 if high - low < 5 else 1.0
     x_ticks, y_ticks = (
         np.arange(np.ceil(low / step), high / step) * step + 0.0,
-        10.0 ** np.arange(np.log10(most)),
+        np.power(10.0, np.arange(np.log10(most)), dtype=np.float64),
     )
     return {
         "width": _WIDTH,
