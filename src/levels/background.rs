@@ -153,8 +153,8 @@ impl<'a> Background<'a> {
     /// so each probe loses a share of its neighbours that follows that correlation.
     pub fn residuals(&self, scale: f64) -> Vec<f64> {
         let noise = &self.segmentation.noise;
-        let correlation = noise.inflation(2) / noise.inflation(1) - 1.0;
-        let (sharpening, limit) = ((correlation / 2.0).min(MAX_SHARPENING), ECHO_SCALES * noise.scale);
+        let (sharpening, limit) =
+            ((noise.correlation() / 2.0).min(MAX_SHARPENING), ECHO_SCALES * noise.scale);
         let mut residuals = vec![0.0; self.probes.len()];
         let targets: Vec<_> =
             split_mut(&mut residuals, self.parts.iter().map(|part| part.probes.len())).collect();
@@ -183,6 +183,9 @@ impl<'a> Background<'a> {
             monitor,
         )?;
         drop(residuals);
+        // The model takes the probes' noise as independent, and so is too sure by as much as it is not.
+        let tempering = (1.0 + self.segmentation.noise.correlation()).recip();
+        probabilities.par_iter_mut().for_each(|chance| *chance = chance.powf(tempering));
 
         let (mut cuts, mut states) = (Vec::new(), Vec::new());
         let mut inner = self.segmentation.stretches.iter().map(|stretch| stretch.start).peekable();

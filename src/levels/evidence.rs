@@ -7,20 +7,15 @@ use super::noise::Noise;
 use super::stretch::Stretch;
 
 /// No stretch, however long, gives its level more exactly than this.
-const LEVEL_ERROR: f64 = 0.015;
+const LEVEL_ERROR: f64 = 0.01;
 /// Probes respond unequally to a change. As shares of its level: whole regions differ by this,
-const REGIONAL_RESPONSE: f64 = 0.05;
+const REGIONAL_RESPONSE: f64 = 0.06;
 /// and single probes by this.
 const PROBE_RESPONSE: f64 = 0.25;
 /// Waves are not quite Gaussian, and their size is an estimate.
 const MAX_DF: f64 = 200.0;
 /// Each neighbour of a piece counts as at most this many probes in the piece's noise.
 const NEIGHBOUR_PROBES: usize = 20;
-/// A focal change has `n` probes with a chance of `FOCAL_LENGTHS / n`: each doubling of the length is as likely.
-const FOCAL_LENGTHS: f64 = 1.0 / 3.0;
-/// Neighbouring probes often fail together, so a pair is trusted less.
-const PAIR_TRUST: f64 = 0.1;
-
 /// Of the piece `at` among all the pieces of its sequence.
 pub fn evidence(probes: &Probes, pieces: &[Stretch], at: usize, baseline: f64, noise: &Noise) -> Evidence {
     let piece = &pieces[at];
@@ -41,7 +36,6 @@ pub fn evidence(probes: &Probes, pieces: &[Stretch], at: usize, baseline: f64, n
 
     let opening = before.map_or(0.0, |before| places(probes, before, piece));
     let closing = after.map_or(0.0, |after| places(probes, piece, after));
-    let length_share = FOCAL_LENGTHS / count * if piece.len() == 2 { PAIR_TRUST } else { 1.0 };
     Evidence {
         level,
         variance: squares / counted * noise.inflation(piece.len()) / piece.weight + LEVEL_ERROR.powi(2),
@@ -49,8 +43,14 @@ pub fn evidence(probes: &Probes, pieces: &[Stretch], at: usize, baseline: f64, n
         df: (df.recip() + MAX_DF.recip()).recip(),
         probes: count,
         jump_places: opening,
-        focal_places: opening * closing * length_share,
+        focal_places: opening * closing * focal_length_share(piece.len()),
     }
+}
+
+/// The share of focal changes that have so many probes. As in germline variants, short ones are the commonest;
+/// but neighbouring probes often fail together, so a pair is trusted less. The shares add up to about 1.
+fn focal_length_share(probes: usize) -> f64 {
+    if probes <= 2 { 0.015 } else { (3.0 / (probes as f64).powi(2)).min(0.15) }
 }
 
 /// The number of places that a cut stands for: a step of `d` scales is blurred over about `4 / d²` probes.

@@ -15,7 +15,7 @@
 //! let (positions, monitor): (Vec<i64>, _) = ((0..300).collect(), Monitor::default());
 //! let probes = Probes::new(Profile::new(&values, None, &[0, 300])?, &positions, &[true])?;
 //! let survey = Survey::new(&probes, Baseline::Commonest, &monitor)?;
-//! let prior = survey.learn(&monitor)?;
+//! let prior = survey.prior().clone();
 //! let calls = survey.segment(&prior, 1.0, &monitor)?.calls(&probes, &mut [0.0; 3 * 300], &monitor)?;
 //! let found: Vec<_> = calls.segments.iter().map(|segment| (segment.start, segment.state)).collect();
 //! assert_eq!(found, [(0, State::Neutral), (140, State::Loss), (160, State::Neutral)]);
@@ -27,6 +27,7 @@ pub mod chain;
 pub mod grid;
 
 mod background;
+mod band;
 mod baseline;
 mod breakpoint;
 mod calls;

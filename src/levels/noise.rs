@@ -58,9 +58,9 @@ pub struct Noise {
 }
 
 impl Noise {
-    /// What is assumed before anything is known: waves a fifth the size of the noise.
+    /// What is assumed before anything is known: waves a tenth the size of the noise.
     pub fn assumed(scale: f64) -> Self {
-        let inflations = (0..8).map(|i| 1.25 + 0.2 * 0.2 * f64::from(1 << i)).collect();
+        let inflations = (0..8).map(|i| 1.25 + 0.1 * 0.1 * f64::from(1 << i)).collect();
         Self { scale, df: ROBUST_DF, inflations }
     }
 
@@ -108,6 +108,11 @@ impl Noise {
         let growth =
             self.inflations.get(below + 1).map_or(USUAL_GROWTH, |above| above / self.inflations[below]);
         self.inflations[below] * growth.powf((probes as f64).log2() - below as f64)
+    }
+
+    /// Between the noise of neighbours; never negative.
+    pub fn correlation(&self) -> f64 {
+        self.inflation(2) / self.inflation(1) - 1.0
     }
 
     /// The variance that waves add to the level of so many probes.

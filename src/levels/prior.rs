@@ -4,7 +4,7 @@ use super::grid::{self, BASELINE, GRID, LEVELS, PerLevel, RELATIVE_STEP};
 use crate::Result;
 use crate::error::ensure;
 
-/// Every sample is taken to have shown one jump and one focal change in this many further probes.
+/// Every sample is taken to have shown one jump and half a focal change in this many further probes.
 const PRIOR_PROBES: f64 = 500.0;
 /// What the vague distribution of levels, and the overall rate of jumps, are worth in changes seen.
 const PRIOR_CHANGES: f64 = 5.0;
@@ -102,7 +102,7 @@ impl Prior {
         let two_in_three = |hits: f64, tries: f64| (hits + 2.0) / (tries + 3.0);
         Self {
             jump_rates: [jump_rate(0), jump_rate(1)],
-            focal_rate: (counts.focal + 1.0) / probes,
+            focal_rate: (counts.focal + 0.5) / probes,
             baseline_shares: [
                 two_in_three(counts.at_baseline[0], counts.sequences),
                 two_in_three(counts.at_baseline[1], counts.jumps[1]),

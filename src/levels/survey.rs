@@ -1,17 +1,16 @@
 //! Everything that is measured on a sample before it is called.
 
-use std::iter::repeat_n;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::chain::{self, Verdict};
 use super::evidence::evidence;
-use super::noise::{Noise, SCALE_PER_SD, probe_noise, robust_variance};
+use super::noise::{Noise, SCALE_PER_SD, probe_noise};
 use super::segmentation::{Run, Segmentation, runs};
 use super::stretch::{Stretch, mean_level};
 use super::windows::{Window, thinned, windows};
-use super::{Baseline, Counts, Prior, Probes, State, candidates};
+use super::{Baseline, Counts, Prior, Probes, State, band, candidates};
 use crate::error::ensure;
 use crate::{Monitor, Result};
 
@@ -20,16 +19,11 @@ const WINDOW: usize = 256;
 const MARGIN: usize = 24;
 /// More pieces would not make the estimates usefully better.
 const TRAINING_PIECES: usize = 4096;
-/// Noise and segments are estimated in turn, and both settle within this many rounds; so does the prior.
-const NOISE_ROUNDS: usize = 3;
-const PRIOR_ROUNDS: usize = 4;
-
-/// A change must stand this many standard deviations above the waves,
-const BAND_IN_WAVES: f64 = 4.0;
-/// measured over this many probes, or a quarter of a sequence if that is less,
-const WAVE_PROBES: usize = 128;
-/// but no less and no more than a one-copy change in about 11% and 28% of the cells.
-const BAND_LIMITS: (f64, f64) = (0.08, 0.2);
+/// Segments, noise and prior are estimated in turn, and settle within this many rounds.
+const ROUNDS: usize = 4;
+/// Changed regions hold finer structure that would pass for waves, so the noise is measured on the neutral
+/// probes alone if they are this share of all.
+const ENOUGH_NEUTRAL: f64 = 0.25;
 
 #[derive(Debug)]
 pub struct Survey<'a> {
@@ -42,6 +36,7 @@ pub struct Survey<'a> {
     noise: Noise,
     /// Within this distance of the baseline, a level is neutral.
     band: f64,
+    prior: Prior,
 }
 
 impl<'a> Survey<'a> {
@@ -67,20 +62,18 @@ impl<'a> Survey<'a> {
             sequences,
             training: thinned(training, TRAINING_PIECES),
             noise,
-            band: BAND_LIMITS.0,
+            band: band::NARROWEST,
+            prior: Prior::assumed(probes.trained_len(), probes.trained().count()),
         };
-        for _ in 0..NOISE_ROUNDS {
+        for _ in 0..ROUNDS {
             survey.measure(!matches!(baseline, Baseline::Fixed(_)), monitor)?;
         }
         Ok(survey)
     }
 
-    /// The rates and levels of the sample's changes, by EM.
-    pub fn learn(&self, monitor: &Monitor) -> Result<Prior> {
-        (0..PRIOR_ROUNDS).try_fold(self.assumed_prior(), |prior, _| {
-            let decoded = self.decode_all(&self.training, &prior, self.band, monitor)?;
-            Ok(Prior::learn(&decoded.iter().fold(Counts::NONE, |sum, (_, counts)| sum.plus(counts))))
-        })
+    /// The rates and levels of the sample's own changes.
+    pub fn prior(&self) -> &Prior {
+        &self.prior
     }
 
     /// `sensitivity` divides the neutral band, and its fourth power multiplies the prior odds of a change.
@@ -109,15 +102,11 @@ impl<'a> Survey<'a> {
                 }
             }
         }
+        let starts = self.pieces.iter().map(|piece| piece.start);
         Ok(Segmentation {
             stretches: self.fit(&joined),
             runs: joined,
-            pieces: self
-                .pieces
-                .iter()
-                .zip(verdicts)
-                .map(|(piece, verdict)| (piece.start, verdict.states))
-                .collect(),
+            pieces: starts.zip(verdicts.iter().map(|verdict| verdict.states)).collect(),
             baseline: self.baseline,
             band,
             odds,
@@ -125,44 +114,28 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// Segments the training pieces under the present noise, and estimates noise and baseline anew.
+    /// Segments the training pieces, and from that estimates everything anew; for the prior, it is a step of EM.
     fn measure(&mut self, moves_baseline: bool, monitor: &Monitor) -> Result<()> {
-        let decoded = self.decode_all(&self.training, &self.assumed_prior(), self.band, monitor)?;
+        let decode = |window| monitor.check().map(|()| self.decode(window, &self.prior, self.band));
+        let decoded: Vec<_> = self.training.par_iter().map(decode).collect::<Result<_>>()?;
+        self.prior = Prior::learn(&decoded.iter().fold(Counts::NONE, |sum, (_, counts)| sum.plus(counts)));
+
         let runs: Vec<_> = (self.training.iter().zip(&decoded))
             .flat_map(|(window, (verdicts, _))| {
                 runs(&self.pieces, window.own.clone(), verdicts, self.baseline, self.band)
             })
             .collect();
-        let segments = self.fit(&runs);
-        self.noise = Noise::measure(&self.probes.profile, &segments, self.noise.scale);
-
-        let neutral =
-            || segments.iter().zip(&runs).filter(|(_, run)| run.state == State::Neutral).map(|pair| pair.0);
-        if moves_baseline && neutral().next().is_some() {
-            self.baseline = mean_level(neutral());
+        let all = self.fit(&runs);
+        let neutral = all.iter().zip(&runs).filter(|(_, run)| run.state == State::Neutral);
+        let neutral: Vec<_> = neutral.map(|(segment, _)| *segment).collect();
+        if moves_baseline && !neutral.is_empty() {
+            self.baseline = mean_level(&neutral);
         }
-        // Waves show within segments, and as the distances of neutral segments from the baseline.
-        let length = (self.probes.trained_len() / self.probes.trained().count() / 4).clamp(1, WAVE_PROBES);
-        let offsets =
-            neutral().flat_map(|part| repeat_n((part.level - self.baseline).powi(2), part.len() / length));
-        let offsets = robust_variance(&offsets.collect::<Vec<_>>()).max(0.0);
-        let waves = (self.noise.wave_variance(length) + offsets).sqrt();
-        self.band = (BAND_IN_WAVES * waves).clamp(BAND_LIMITS.0, BAND_LIMITS.1);
+        let size = |segments: &[Stretch]| segments.iter().map(Stretch::len).sum::<usize>() as f64;
+        let measured = if size(&neutral) > ENOUGH_NEUTRAL * size(&all) { &neutral } else { &all };
+        self.noise = Noise::measure(&self.probes.profile, measured, self.noise.scale);
+        self.band = band::width(self.probes, &self.noise, &neutral, self.baseline);
         Ok(())
-    }
-
-    fn assumed_prior(&self) -> Prior {
-        Prior::assumed(self.probes.trained_len(), self.probes.trained().count())
-    }
-
-    fn decode_all(
-        &self,
-        windows: &[Window],
-        prior: &Prior,
-        band: f64,
-        monitor: &Monitor,
-    ) -> Result<Vec<(Vec<Verdict>, Counts)>> {
-        windows.par_iter().map(|window| monitor.check().map(|()| self.decode(window, prior, band))).collect()
     }
 
     fn decode(&self, window: &Window, prior: &Prior, band: f64) -> (Vec<Verdict>, Counts) {

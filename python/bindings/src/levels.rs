@@ -81,7 +81,7 @@ impl Levels {
             baseline.map_or(Baseline::Commonest, if fixed { Baseline::Fixed } else { Baseline::Suggested });
         let (segmentation, prior) = runner.run(sample.py(), |monitor| {
             let survey = Survey::new(&probes, baseline, monitor)?;
-            let prior = prior.map_or_else(|| survey.learn(monitor), |prior| Ok(prior.into()))?;
+            let prior = prior.map_or_else(|| survey.prior().clone(), Prior::from);
             Ok((survey.segment(&prior, sensitivity, monitor)?, prior))
         })?;
         Ok(Self { sample: sample.unbind(), segmentation, prior })

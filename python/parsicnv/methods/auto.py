@@ -1,4 +1,4 @@
-"""The default caller: a hidden Markov model over levels and, where short changes abound, the parsimonious one."""
+"""The default caller: an HMM over levels and, where short changes abound, the parsimonious one as well."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -64,7 +64,7 @@ class Auto(Method):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AutoModel(Model):
-    """What `Auto` learns of the changes. Noise and baseline are measured anew on each sample that it calls."""
+    """What `Auto` learns of the changes. Noise and baseline are measured anew on each sample."""
 
     name: ClassVar[str] = "auto"
 
@@ -111,7 +111,7 @@ class AutoModel(Model):
 
     def __repr__(self) -> str:
         jumps, focal = 1 / self.prior["jump_rates"][0], 1 / self.prior["focal_rate"]
-        broad = f"AutoModel: a jump from the baseline every {jumps:,.0f} probes, a focal change every {focal:,.0f}"
+        broad = f"AutoModel: a jump every {jumps:,.0f} probes, a focal change every {focal:,.0f}"
         return f"{broad}\nShort changes: {self.short_changes!r}" if self.short_changes else broad
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -11,18 +12,18 @@ from parsicnv.methods.phmm import PHMM
 from parsicnv.sample import Floats, Sample
 
 # With four states, the next order would cost four times as much for little gain.
-_MAX_ORDER = 3
+_ORDERS = (1, 2, 3)
 # Tails heavy enough that an outlier is no change, and light enough that a lone lost probe is one.
 _DF = 9.0
 # Residuals this many scales out are mostly changes, and anchor the changed states.
-_FAR_SCALES = 4.0
+_FAR_SCALES = 3.5
 _FEWEST_FAR = 10
 _TRAINING_PROBES = 400_000
 _TRAINING_BLOCK = 5_000
 
 
 def fit_short_changes(residuals: Sample, scale: float, runner: Runner) -> HMMModel:
-    """Raises the order for as long as the Bayesian information criterion improves."""
+    """Of the order with the best Bayesian information criterion."""
     training = _thinned(residuals.autosomes)
     method = _anchored(training.values, scale)
 
@@ -30,13 +31,7 @@ def fit_short_changes(residuals: Sample, scale: float, runner: Runner) -> HMMMod
         model = replace(method, order=order).fit(training, runner)
         return model.evidence(training, runner) - model.n_parameters * math.log(len(training)) / 2, model
 
-    best_score, best = fit(1)
-    while best.order < _MAX_ORDER:
-        score, model = fit(best.order + 1)
-        if score <= best_score:
-            break
-        best_score, best = score, model
-    return best
+    return max(map(fit, _ORDERS), key=itemgetter(0))[1]
 
 
 def _thinned(sample: Sample) -> Sample:
@@ -70,4 +65,4 @@ def _anchors(far: Floats, count: int, scale: float) -> Floats:
     ranks = np.arange(count)
     if len(far) < _FEWEST_FAR:
         return (1.5 * _FAR_SCALES + ranks) * scale
-    return np.quantile(far, (ranks + 0.5) / count) + ranks * scale / 10
+    return np.asarray(np.quantile(far, (ranks + 0.5) / count) + ranks * scale / 10)
