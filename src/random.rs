@@ -9,3 +9,10 @@ pub fn stream(seed: u64, key: &[usize]) -> Stream {
     let child = |mut parent: Stream, &part: &usize| Stream::seed_from_u64(parent.next_u64() ^ part as u64);
     key.iter().fold(Stream::seed_from_u64(seed), child)
 }
+
+/// Fisher-Yates. It is faster than `rand`'s, whose divisions remove a bias that is below `items.len() / 2^64`.
+pub fn shuffle<T>(items: &mut [T], stream: &mut Stream) {
+    for last in 1..items.len() {
+        items.swap(last, ((u128::from(stream.next_u64()) * (last as u128 + 1)) >> 64) as usize);
+    }
+}

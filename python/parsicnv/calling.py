@@ -10,7 +10,7 @@ from parsicnv.genome import Genome
 from parsicnv.methods.auto import Auto
 from parsicnv.methods.base import Method, Model
 from parsicnv.prepare import naming, prepare, prepare_each
-from parsicnv.probes import as_probes, split_samples
+from parsicnv.probes import as_probes, sample_name, split_samples
 from parsicnv.result import Result
 from parsicnv.sample import pool
 from parsicnv.threads import Progress, run_each, runner_for
@@ -55,7 +55,7 @@ def fit(
 
 
 def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Runner) -> Result:
-    with naming(probes["sample"][0]):
+    with naming(sample_name(probes)):
         probes, sample = prepare(probes, method.center, genome)
         return assemble(probes, sample, method.call(sample, runner), method.name, genome)
 

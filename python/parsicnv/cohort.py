@@ -23,7 +23,7 @@ from parsicnv.genome import Genome
 from parsicnv.io import ReadOptions, read_input
 from parsicnv.methods.base import Method, Model
 from parsicnv.prepare import prepare_each
-from parsicnv.probes import as_probes, split_samples
+from parsicnv.probes import as_probes, sample_name, split_samples
 from parsicnv.sample import pool
 from parsicnv.threads import Progress, run_each, runner_for
 
@@ -169,7 +169,7 @@ class _Job:
             return _Outcome(failures=[str(error)])
         reading = found.describe()
         record = {"key": task.key, "samples_in_input": len(parts), "reading": reading}
-        waiting = {name: part for part in parts if (name := part["sample"][0]) not in task.done}
+        waiting = {name: part for part in parts if (name := sample_name(part)) not in task.done}
 
         def call_one(name: str, progress: Progress) -> str | None:
             try:

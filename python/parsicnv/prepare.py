@@ -12,7 +12,7 @@ from parsicnv import _core
 from parsicnv.errors import InputError
 from parsicnv.frames import Probes
 from parsicnv.genome import Genome
-from parsicnv.probes import as_probes, in_genome_order, split_samples
+from parsicnv.probes import as_probes, in_genome_order, sample_name, split_samples
 from parsicnv.sample import Floats, Sample
 
 Center = Literal["median", "mode", "none"] | float
@@ -34,12 +34,13 @@ def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.Da
     roles = genome.sex_roles(chroms)
     values, weights = _evidence(probes)
     sample = Sample(
-        probes["sample"][0], values, weights, starts, ends, offsets, names, ~np.isin(names, list(roles))
+        sample_name(probes), values, weights, starts, ends, offsets, names, ~np.isin(names, list(roles))
     )
     if np.isnan(sample.autosomes.values).all():
         sample = replace(sample, autosomal=np.ones_like(sample.autosomal))
     shift = _center_of(sample.autosomes, center)
-    centred = replace(sample, values=values - shift, shift=shift) if shift else sample
+    # Polars reuses its memory, where NumPy would fault in new pages for every sample.
+    centred = replace(sample, values=(pl.Series(values) - shift).to_numpy(), shift=shift) if shift else sample
     return probes, _against_sexes(centred, genome, roles) if genome.sex and roles else centred
 
 
@@ -48,7 +49,7 @@ def prepare_each(
 ) -> Iterator[tuple[pl.DataFrame, Sample]]:
     """`prepare` for each sample of whatever the user passed as probes."""
     for part in split_samples(as_probes(probes)):
-        with naming(part["sample"][0]):
+        with naming(sample_name(part)):
             prepared = prepare(part, center, genome or Genome())
         yield prepared
 

@@ -1,5 +1,7 @@
 """Turns what users pass as probes into one checked, sorted frame for each sample."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 
@@ -20,40 +22,50 @@ def as_probes(probes: Probes) -> pl.DataFrame:
     require_columns(frame, ["chrom", "start", "log2"], "the probes")
     if frame.is_empty():
         raise InputError("there are no probes: the table is empty")
-    columns = {column.name: _typed(column) if column.name in _TYPES else column for column in frame}
-    if "sample" not in columns:
-        columns["sample"] = pl.repeat(UNNAMED_SAMPLE, frame.height, eager=True)
-    if "end" not in columns:
-        columns["end"] = columns["start"] + 1
-    for name in ("sample", "chrom", "start", "end"):
-        if columns[name].has_nulls():
-            raise InputError(f"the probes have no {name} in row {columns[name].is_null().arg_max()}")
-    return pl.DataFrame({name: columns[name] for name in PROBE_SCHEMA} | columns)
+    schema = frame.schema
+    if retyped := [_typed(frame[name]) for name, dtype in _TYPES.items() if schema.get(name, dtype) != dtype]:
+        frame = frame.with_columns(retyped)
+    absent = {"sample": pl.lit(UNNAMED_SAMPLE), "end": pl.col("start") + 1}
+    known = [(pl.col(name) if name in schema else absent[name]).alias(name) for name in PROBE_SCHEMA]
+    frame = frame.select(*known, pl.exclude(PROBE_SCHEMA))
+    for name, nulls in frame.null_count().row(0, named=True).items():
+        if nulls and name in ("sample", "chrom", "start", "end"):
+            raise InputError(f"the probes have no {name} in row {frame[name].is_null().arg_max()}")
+    return frame
+
+
+def sample_name(probes: pl.DataFrame) -> str:
+    """Of one sample's probes. Unlike indexing the column, this leaves a constant one unexpanded."""
+    return str(probes.head(1)["sample"][0])
 
 
 def split_samples(probes: pl.DataFrame) -> list[pl.DataFrame]:
     """Each sample's rows; samples come in natural order."""
-    runs = probes["sample"].rle().struct.unnest()
-    if runs["value"].is_unique().all():
-        offsets = runs["len"].cum_sum() - runs["len"]
-        parts = [probes.slice(offset, length) for offset, length in zip(offsets, runs["len"], strict=True)]
+    names, offsets = _runs(probes, "sample")
+    if len(set(names)) == len(names):
+        parts = [probes.slice(start, stop - start) for start, stop in itertools.pairwise(offsets)]
     else:
         parts = probes.partition_by("sample")
-    return sorted(parts, key=lambda part: natural_key(part["sample"][0]))
+    return sorted(parts, key=lambda part: natural_key(sample_name(part)))
 
 
 def in_genome_order(probes: pl.DataFrame) -> tuple[pl.DataFrame, list[str], list[int]]:
     """One sample's probes sorted, its chromosomes, and the row at which each starts."""
-    lengths, names = (column.to_list() for column in probes["chrom"].rle().struct.unnest())
+    names, offsets = _runs(probes, "chrom")
     order = natural_order(names)
-    offsets = np.cumsum([0, *lengths])
     starts = probes["start"].to_numpy()
     rises = starts[1:] > starts[:-1]
-    rises[offsets[1:-1] - 1] = True
+    rises[[offset - 1 for offset in offsets[1:-1]]] = True
     if names != order or not rises.all():
         probes = _sorted(probes, order)
-        offsets = np.cumsum([0, *probes["chrom"].rle().struct["len"]])
-    return probes, order, offsets[:-1].tolist()
+        offsets = _runs(probes, "chrom")[1]
+    return probes, order, offsets[:-1]
+
+
+def _runs(probes: pl.DataFrame, column: str) -> tuple[list[str], list[int]]:
+    """The name of each run of equal names, and the rows at which the runs begin and end."""
+    lengths, names = probes.select(pl.col(column).rle()).to_series().struct.unnest()
+    return names.to_list(), [0, *itertools.accumulate(lengths.to_list())]
 
 
 def _sorted(probes: pl.DataFrame, chromosomes: list[str]) -> pl.DataFrame:
@@ -84,9 +96,10 @@ def _as_frame(probes: Probes) -> pl.DataFrame:
         raise InputError(
             "probes must be a frame or a vector of log-ratios; read a file with read_probes first"
         )
-    edges = pl.Series(np.arange(len(values) + 1))
-    chrom = pl.repeat("1", len(values), eager=True)
-    return pl.DataFrame({"chrom": chrom, "start": edges[:-1], "end": edges[1:], "log2": values})
+    edges = pl.int_range(len(values) + 1, eager=True)
+    return pl.DataFrame({"start": edges[:-1], "end": edges[1:], "log2": values}).with_columns(
+        chrom=pl.lit("1")
+    )
 
 
 def _from_pandas(name: str, column: Probes) -> pl.Series:
@@ -97,8 +110,6 @@ def _from_pandas(name: str, column: Probes) -> pl.Series:
 
 def _typed(column: pl.Series) -> pl.Series:
     wanted = _TYPES[column.name]
-    if column.dtype == wanted:
-        return column
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise InputError(f"the probes' column {column.name} holds {column.dtype}, not single values")
     plain = column if column.dtype.is_numeric() else column.cast(pl.String)

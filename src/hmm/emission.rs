@@ -11,9 +11,16 @@ pub struct Emissions {
     pub(super) means: Vec<f64>,
     pub(super) sds: Vec<f64>,
     pub(super) df: Option<f64>,
-    /// Each state's log-density at its mean.
-    pub(super) log_peaks: Vec<f64>,
-    pub(super) precisions: Vec<f64>,
+    pub(super) densities: Vec<Density>,
+}
+
+/// One state's parameters in the form that its log-density needs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Density {
+    pub mean: f64,
+    pub precision: f64,
+    /// The log-density at the mean.
+    pub log_peak: f64,
 }
 
 impl Emissions {
@@ -31,9 +38,12 @@ impl Emissions {
             None => -(2.0 * PI).ln() / 2.0,
             Some(df) => libm::lgamma((df + 1.0) / 2.0) - libm::lgamma(df / 2.0) - (df * PI).ln() / 2.0,
         };
-        let log_peaks = sds.iter().map(|sd| standard_peak - sd.ln()).collect();
-        let precisions = sds.iter().map(|sd| sd.powi(-2)).collect();
-        Ok(Self { means, sds, df, log_peaks, precisions })
+        let density = |(&mean, sd): (&f64, &f64)| Density {
+            mean,
+            precision: sd.powi(-2),
+            log_peak: standard_peak - sd.ln(),
+        };
+        Ok(Self { densities: means.iter().zip(&sds).map(density).collect(), means, sds, df })
     }
 
     pub fn means(&self) -> &[f64] {
@@ -55,7 +65,7 @@ impl Emissions {
         }
         let squared = self.squared_distance(state, value, weight);
         let fall = self.df.map_or(squared, |df| (df + 1.0) * (squared / df).ln_1p());
-        self.log_peaks[state] + (weight.ln() - fall) / 2.0
+        self.densities[state].log_peak + (weight.ln() - fall) / 2.0
     }
 
     /// A value's say in its state's mean and spread: heavy tails take it away from outliers.
@@ -64,6 +74,6 @@ impl Emissions {
     }
 
     fn squared_distance(&self, state: usize, value: f64, weight: f64) -> f64 {
-        weight * self.precisions[state] * (value - self.means[state]).powi(2)
+        weight * self.densities[state].precision * (value - self.means[state]).powi(2)
     }
 }

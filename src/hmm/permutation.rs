@@ -1,6 +1,5 @@
 //! Score-values: how a Viterbi segment compares with those of shuffled profiles (Seifert et al. 2009).
 
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::kernel::Viterbi;
@@ -58,9 +57,9 @@ pub fn score_segments(
 /// The values, each with its weight, shuffled within every sequence.
 pub fn shuffled(profile: &Profile, seed: u64, permutation: usize) -> (Vec<f64>, Option<Vec<f64>>) {
     let shuffle = |column: &[f64]| {
-        let (mut column, mut stream) = (column.to_vec(), random::stream(seed, &[permutation]));
-        profile.sequences().for_each(|sequence| column[sequence].shuffle(&mut stream));
-        column
+        let (mut shuffled, mut stream) = (column.to_vec(), random::stream(seed, &[permutation]));
+        profile.sequences().for_each(|sequence| random::shuffle(&mut shuffled[sequence], &mut stream));
+        shuffled
     };
     (shuffle(profile.values()), profile.weights().map(shuffle))
 }

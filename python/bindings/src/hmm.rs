@@ -1,6 +1,6 @@
 //! Bindings of `parsicnv::hmm` and `parsicnv::context`.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArray2};
 use parsicnv::context::{self, ContextTree, Leaf};
 use parsicnv::hmm::{self, Class, EmissionPrior, Emissions, Hmm, Prior, Structure, Training, permutation};
 use pyo3::prelude::*;
@@ -50,18 +50,16 @@ impl Model {
         runner.run(py, |monitor| self.0.log_likelihood(&profile, monitor))
     }
 
-    fn posterior<'py>(
+    /// Fills a row of `posterior` for each state, and returns the log-likelihood.
+    fn posterior(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         sample: Sample,
+        mut posterior: PyReadwriteArray2<f64>,
         runner: &Runner,
-    ) -> PyResult<(Bound<'py, PyArray2<f64>>, f64)> {
-        let profile = sample.profile()?;
-        // NumPy asks for huge pages, which spares most of the page faults.
-        let posterior = PyArray2::zeros(py, [self.0.states(), profile.values().len()], false);
-        let mut writable = posterior.readwrite();
-        let cells = writable.as_slice_mut()?;
-        Ok((posterior.clone(), runner.run(py, |monitor| self.0.posterior(&profile, cells, monitor))?))
+    ) -> PyResult<f64> {
+        let (profile, cells) = (sample.profile()?, posterior.as_slice_mut()?);
+        runner.run(py, |monitor| self.0.posterior(&profile, cells, monitor))
     }
 
     fn viterbi<'py>(&self, py: Python<'py>, sample: Sample, runner: &Runner) -> PyResult<Vector<'py, u8>> {

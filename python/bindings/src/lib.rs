@@ -9,6 +9,10 @@ mod levels;
 mod runner;
 mod sample;
 
+// The system's allocator returns large buffers at once, and faulting them in again costs more than a pass.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;

@@ -123,7 +123,8 @@ class HMMModel(Model):
 
     def probabilities(self, sample: Sample, runner: _core.Runner) -> tuple[Floats, float]:
         """A prepared sample's posteriors, with a row for each of `STATES`, and its log-likelihood."""
-        posterior, log_likelihood = self._engine().posterior(sample, runner)
+        posterior = np.empty((len(self.means), len(sample)))
+        log_likelihood = self._engine().posterior(sample, posterior, runner)
         if self.classes != STATES:
             members = np.array(self.classes) == np.array(STATES)[:, None]
             posterior = np.minimum([posterior[member].sum(axis=0) for member in members], 1.0)
@@ -214,7 +215,7 @@ class HMMModel(Model):
 
     def _with(self, probes: Probes, columns: Callable[[Sample], dict[str, pl.Series]]) -> pl.DataFrame:
         parts = prepare_each(probes, self.center)
-        return pl.concat(pl.DataFrame(frame.to_dict() | columns(sample)) for frame, sample in parts)
+        return pl.concat(frame.with_columns(**columns(sample)) for frame, sample in parts)
 
     def _classes_of(self, path: Codes) -> Codes:
         return path if self.classes == STATES else np.array(class_codes(self.classes), dtype=np.uint8)[path]

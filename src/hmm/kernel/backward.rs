@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::automaton::{Automaton, Layer};
 use super::frame::{Frame, Probes};
 use super::semiring::Semiring;
+use super::shape::{Shape, with_shape};
 use super::stretch::{Group, Stretch, WARM_UP};
 use crate::Profile;
 use crate::hmm::Hmm;
@@ -60,7 +61,7 @@ impl<'a, R: Semiring> Chain<'a, R> {
     /// Cuts a group's steps into blocks, and finds the message at the end of each. Take them in order with `fill`.
     #[inline(always)]
     pub fn blocks<S: Simd, Cell>(&self, group: &Group<Cell>, scratch: &mut Scratch<S>) -> Vec<Range<usize>> {
-        let length = BLOCK_VECTORS / Frame::<S>::size(self.model.states(), self.backward.steady());
+        let length = BLOCK_VECTORS / Frame::<S>::size::<R>(self.model.states(), self.backward.steady().after);
         let blocks: Vec<_> =
             (0..group.steps()).step_by(length).map(|at| at..group.steps().min(at + length)).collect();
         scratch.beta.fill(scratch.zero.like(R::ONE));
@@ -133,8 +134,9 @@ impl<'a, R: Semiring> Chain<'a, R> {
         scratch: &mut Scratch<S>,
     ) {
         let (states, zero) = (self.model.states(), scratch.zero);
-        let probes = Probes::new(scratch.profile, lanes);
-        let size = steps.clone().map(|step| Frame::<S>::size(states, layer_at(layers, step))).sum();
+        let probes = Probes::new(scratch.profile, self.model.emissions(), lanes);
+        let size =
+            steps.clone().map(|step| Frame::<S>::size::<R>(states, layer_at(layers, step).after)).sum();
         if scratch.frames.len() < size {
             scratch.frames.resize(size, zero);
         }
@@ -145,58 +147,75 @@ impl<'a, R: Semiring> Chain<'a, R> {
                 set_lane(beta, joined, &stretch.backward.received, R::ONE);
                 joined += 1;
             }
-            let layer = layer_at(layers, step);
-            let mut frame = Frame::take_last(&mut frames, states, layer);
-            // The entries of a backward message are never far apart, so any one of them gives its scale.
-            frame.emit::<R>(self.model.emissions(), probes.at(zero, step), beta[0]);
-            for (nodes, &emitted) in layer.nodes_of.iter().zip(&*frame.emitted) {
-                for (ahead, &beta) in frame.ahead[nodes.clone()].iter_mut().zip(&beta[nodes.clone()]) {
-                    *ahead = R::times(emitted, beta);
-                }
-            }
-            // A constant lets the compiler unroll the usual case.
-            match states {
-                3 => step_back::<R, S>(layer, 3, frame.ahead, beta),
-                _ => step_back::<R, S>(layer, states, frame.ahead, beta),
-            }
+            with_shape!(layer_at(layers, step), layer => step_back::<R, S>(layer, &probes, step, &mut frames, beta));
         }
     }
 
     #[inline(always)]
     fn warm_forward<S: Simd>(&self, lanes: &[Range<usize>; LANES], scratch: &mut Scratch<S>) {
-        let (layer, zero, states) = (self.forward.steady(), scratch.zero, self.model.states());
-        let probes = Probes::new(scratch.profile, lanes);
-        let mut room = vec![zero; Frame::<S>::size(states, layer)];
-        let mut frame = Frame::take_last(&mut &mut room[..], states, layer);
-        let mut total = zero.like(R::ONE);
+        let probes = Probes::new(scratch.profile, self.model.emissions(), lanes);
+        let mut total = scratch.zero.like(R::ONE);
         scratch.alpha.fill(total);
         for step in 0..WARM_UP {
-            frame.emit::<R>(self.model.emissions(), probes.at(zero, step), total);
-            total = zero;
-            for (nodes, &emitted) in layer.nodes_of.iter().zip(&*frame.emitted) {
-                for node in nodes.clone() {
-                    let mut arriving = zero.like(R::ZERO);
-                    for edge in &layer.incoming[layer.edges_into[node].clone()] {
-                        arriving = R::times_plus(scratch.alpha[edge.node], zero.like(edge.weight), arriving);
-                    }
-                    scratch.next[node] = R::times_floored(arriving, emitted);
-                    total = total + scratch.next[node];
-                }
-            }
+            let (alpha, next) = (&scratch.alpha, &mut scratch.next);
+            total = with_shape!(self.forward.steady(), layer => step_blind::<R, S>(layer, &probes, step, total, alpha, next));
             std::mem::swap(&mut scratch.alpha, &mut scratch.next);
         }
     }
 }
 
 #[inline(always)]
-fn step_back<R: Semiring, S: Simd>(layer: &Layer, states: usize, ahead: &[Lanes<S>], beta: &mut [Lanes<S>]) {
-    for (beta, edges) in beta.iter_mut().zip(layer.outgoing.chunks_exact(states)) {
-        let mut sum = R::times(ahead[edges[0].node], beta.like(edges[0].weight));
-        for edge in &edges[1..] {
-            sum = R::times_plus(ahead[edge.node], sum.like(edge.weight), sum);
+fn step_back<R: Semiring, S: Simd>(
+    layer: impl Shape,
+    probes: &Probes,
+    step: usize,
+    frames: &mut &mut [Lanes<S>],
+    beta: &mut [Lanes<S>],
+) {
+    // The entries of a backward message are never far apart, so any one of them gives its scale.
+    let (evidence, emitted) = probes.emit::<R, S>(step, layer.states(), beta[0]);
+    let (mut frame, emitted) = (Frame::take_last::<R>(frames, layer), &emitted[..layer.states()]);
+    if R::KEEPS_EMISSIONS {
+        frame.keep(evidence, emitted);
+    }
+    let after = &beta[..layer.after()];
+    for (state, &emitted) in emitted.iter().enumerate() {
+        for node in layer.nodes_of(state) {
+            frame.ahead[node] = R::times(emitted, after[node]);
+        }
+    }
+    for (beta, edges) in beta[..layer.before()].iter_mut().zip(layer.outgoing().chunks_exact(layer.states()))
+    {
+        let mut sum = R::times(frame.ahead[layer.far_end(&edges[0], 0)], beta.like(edges[0].weight));
+        for (state, edge) in edges.iter().enumerate().skip(1) {
+            sum = R::times_plus(frame.ahead[layer.far_end(edge, state)], sum.like(edge.weight), sum);
         }
         *beta = sum;
     }
+}
+
+/// A forward step without a backward message to scale it. Takes and returns the message's sum.
+#[inline(always)]
+fn step_blind<R: Semiring, S: Simd>(
+    layer: impl Shape,
+    probes: &Probes,
+    step: usize,
+    total: Lanes<S>,
+    alpha: &[Lanes<S>],
+    next: &mut [Lanes<S>],
+) -> Lanes<S> {
+    let (emitted, mut total) = (probes.emit::<R, S>(step, layer.states(), total).1, total.like(0.0));
+    for (state, &emitted) in emitted[..layer.states()].iter().enumerate() {
+        for node in layer.nodes_of(state) {
+            let mut arriving = total.like(R::ZERO);
+            for edge in &layer.incoming()[layer.edges_into(node)] {
+                arriving = R::times_plus(alpha[edge.node], total.like(edge.weight), arriving);
+            }
+            next[node] = R::times_floored(arriving, emitted);
+            total = total + next[node];
+        }
+    }
+    total
 }
 
 #[inline(always)]

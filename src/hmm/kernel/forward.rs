@@ -4,14 +4,15 @@
 
 use std::ops::Range;
 
-use super::automaton::Layer;
-use super::backward::{Chain, Scratch, layer_at, message, set_lane};
-use super::frame::{Frame, squared_distance};
+use super::automaton::{Edge, Layer};
+use super::backward::{Chain, Scratch, message, set_lane};
+use super::frame::{Evidence, Frame, squared_distance};
 use super::seams::{self, Pass};
 use super::semiring::{Semiring, SumProduct};
+use super::shape::{Shape, with_shape};
 use super::stretch::{Group, Stretch};
 use crate::hmm::{Emissions, Expectations, Hmm, Moments};
-use crate::simd::{Lanes, Simd};
+use crate::simd::{LANES, Lanes, Simd};
 use crate::{Monitor, Profile, Result};
 
 /// Posteriors are moved from the lanes to their columns in tiles of this many steps.
@@ -116,26 +117,15 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
         scratch: &mut Scratch<S>,
         tally: &mut Tally<S>,
     ) -> Lanes<S> {
-        let (chain, states) = (&self.chain, self.chain.model.states());
-        let first_layer = chain.forward.layers.len() - chain.forward.layers_from(group.opens).len();
+        let layers = &self.chain.forward.layers;
+        let first_layer = layers.len() - self.chain.forward.layers_from(group.opens).len();
         let mut frames = &mut scratch.frames[..];
         let mut running = group.stretches.partition_point(|stretch| stretch.probes.len() > block.start);
         for step in block {
-            let at = (first_layer + step).min(self.twins.len() - 1);
-            let layer = &chain.forward.layers[at];
-            let frame = Frame::take_first(&mut frames, states, layer_at(&chain.backward.layers, at));
-            log_scales = log_scales + *frame.log_scale;
-            let (alpha, next, counts) =
-                (&scratch.alpha[..], &mut scratch.next[..], &mut tally.counts[at][..]);
-            for state in 0..states {
-                let posterior =
-                    step_on::<S, TRAINING>(layer, &self.twins[at], state, &frame, alpha, next, counts);
-                if TRAINING {
-                    add_moments(&mut tally.moments[state], chain.model.emissions(), state, &frame, posterior);
-                } else {
-                    tally.tile[state][step % TILE] = posterior;
-                }
-            }
+            let at = (first_layer + step).min(layers.len() - 1);
+            let (layer, messages) = (&layers[at], (&scratch.alpha[..], &mut scratch.next[..]));
+            log_scales = log_scales
+                + with_shape!(layer, layer => self.step(layer, at, step, &mut frames, messages, tally));
             std::mem::swap(&mut scratch.alpha, &mut scratch.next);
             if !TRAINING && ((step + 1) % TILE == 0 || step + 1 == group.steps()) {
                 write_tile(&mut tally.tile, step / TILE * TILE, &mut group.stretches);
@@ -148,6 +138,47 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
             }
         }
         log_scales
+    }
+
+    /// Computes the next message from `alpha`, tallies the step, and returns its frame's log-scale.
+    #[inline(always)]
+    fn step<S: Simd, L: Shape>(
+        &self,
+        layer: L,
+        at: usize,
+        step: usize,
+        frames: &mut &mut [Lanes<S>],
+        (alpha, next): (&[Lanes<S>], &mut [Lanes<S>]),
+        tally: &mut Tally<S>,
+    ) -> Lanes<S> {
+        let (states, emissions) = (layer.states(), self.chain.model.emissions());
+        let nodes_ahead = if L::DENSE { states } else { self.chain.backward.layers[at].after };
+        let frame = Frame::take_first::<SumProduct>(frames, states, nodes_ahead);
+        let (evidence, twins, incoming) =
+            (frame.evidence(), &self.twins[at][..layer.after()], layer.incoming());
+        let (alpha, next) = (&alpha[..layer.before()], &mut next[..layer.after()]);
+        let counts = &mut tally.counts[at][..if TRAINING { incoming.len() } else { 0 }];
+        for state in 0..states {
+            let (emitted, mut posterior) = (frame.emitted(state), evidence.value.like(0.0));
+            for node in layer.nodes_of(state) {
+                let ahead = frame.ahead[if L::DENSE || !TRAINING { node } else { twins[node] }];
+                let edges = layer.edges_into(node);
+                let counts = if TRAINING { &mut counts[edges.clone()] } else { &mut [] };
+                // Most nodes of a full automaton have one edge for each state, and that loop can be unrolled.
+                let arriving = match edges.len() == states {
+                    true => arrive::<S, TRAINING>(layer, &incoming[edges][..states], alpha, ahead, counts),
+                    false => arrive::<S, TRAINING>(layer, &incoming[edges], alpha, ahead, counts),
+                };
+                next[node] = SumProduct::times_floored(arriving, emitted);
+                posterior = arriving.mul_add(ahead, posterior);
+            }
+            if TRAINING {
+                add_moments(&mut tally.moments[state], emissions, state, evidence, posterior);
+            } else {
+                tally.tile[state][step % TILE] = posterior;
+            }
+        }
+        evidence.log_scale
     }
 
     fn add_lanes<S: Simd>(&self, tally: Tally<S>) -> Expectations {
@@ -173,34 +204,24 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
     }
 }
 
-/// Computes the next message for the nodes of one state, and returns that state's posterior.
+/// What the edges into a node bring from `alpha`. In training, each edge's use is counted too.
 #[inline(always)]
-fn step_on<S: Simd, const COUNT: bool>(
-    layer: &Layer,
-    twins: &[usize],
-    state: usize,
-    frame: &Frame<S>,
+fn arrive<S: Simd, const COUNT: bool>(
+    layer: impl Shape,
+    edges: &[Edge],
     alpha: &[Lanes<S>],
-    next: &mut [Lanes<S>],
+    ahead: Lanes<S>,
     counts: &mut [Lanes<S>],
 ) -> Lanes<S> {
-    let (nodes, emitted) = (layer.nodes_of[state].clone(), frame.emitted[state]);
-    let mut posterior = emitted.like(0.0);
-    let targets = next[nodes.clone()].iter_mut().zip(&twins[nodes.clone()]).zip(&layer.edges_into[nodes]);
-    for ((next, &twin), edges) in targets {
-        let (ahead, mut arriving) = (frame.ahead[twin], emitted.like(0.0));
-        let counts = if COUNT { &mut counts[edges.clone()] } else { &mut [] };
-        for (rank, edge) in layer.incoming[edges.clone()].iter().enumerate() {
-            let from = alpha[edge.node];
-            arriving = from.mul_add(from.like(edge.weight), arriving);
-            if COUNT {
-                counts[rank] = from.mul_add(ahead, counts[rank]);
-            }
+    let mut arriving = ahead.like(0.0);
+    for (rank, edge) in edges.iter().enumerate() {
+        let from = alpha[layer.far_end(edge, rank)];
+        arriving = from.mul_add(from.like(edge.weight), arriving);
+        if COUNT {
+            counts[rank] = from.mul_add(ahead, counts[rank]);
         }
-        *next = SumProduct::times_floored(arriving, emitted);
-        posterior = arriving.mul_add(ahead, posterior);
     }
-    posterior
+    arriving
 }
 
 #[inline(always)]
@@ -208,16 +229,16 @@ fn add_moments<S: Simd>(
     [mass, weight, first, second]: &mut [Lanes<S>; 4],
     emissions: &Emissions,
     state: usize,
-    frame: &Frame<S>,
+    evidence: Evidence<S>,
     posterior: Lanes<S>,
 ) {
-    let (zero, distance) = (posterior.like(0.0), *frame.value - emissions.means[state]);
-    let mut influence = posterior * *frame.weight;
+    let (zero, density) = (posterior.like(0.0), &emissions.densities[state]);
+    let (distance, mut influence) = (evidence.value - density.mean, posterior * evidence.weight);
     if let Some(df) = emissions.df {
         influence =
-            influence * (df + 1.0) / (squared_distance(emissions, state, *frame.value, *frame.weight) + df);
+            influence * (df + 1.0) / (squared_distance(density, evidence.value, evidence.weight) + df);
     }
-    *mass = *mass + frame.weight.if_greater(zero, posterior, zero);
+    *mass = *mass + evidence.weight.if_greater(zero, posterior, zero);
     *weight = *weight + influence;
     *first = influence.mul_add(distance, *first);
     *second = (influence * distance).mul_add(distance, *second);
@@ -236,10 +257,13 @@ fn write_tile<S: Simd>(tile: &mut [[Lanes<S>; TILE]], first_step: usize, stretch
             state[step] = (state[step] * inverse).min(total.like(1.0));
         }
     }
-    for (lane, stretch) in stretches.iter_mut().enumerate().take(crate::simd::LANES) {
+    for (lane, stretch) in stretches.iter_mut().enumerate().take(LANES) {
         for (column, state) in stretch.output.iter_mut().zip(&*tile) {
-            for (cell, posterior) in column.iter_mut().skip(first_step).zip(state) {
-                *cell = posterior.values[lane];
+            let cells = column.get_mut(first_step..).unwrap_or_default();
+            if let Some(whole) = cells.first_chunk_mut() {
+                *whole = std::array::from_fn::<_, TILE, _>(|step| state[step].values[lane]);
+            } else {
+                cells.iter_mut().zip(state).for_each(|(cell, posterior)| *cell = posterior.values[lane]);
             }
         }
     }

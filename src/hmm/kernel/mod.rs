@@ -13,6 +13,7 @@ mod forward;
 mod frame;
 mod seams;
 mod semiring;
+mod shape;
 mod stretch;
 mod viterbi;
 

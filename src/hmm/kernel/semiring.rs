@@ -20,6 +20,8 @@ fn worst_detour(model: &Hmm) -> f64 {
 pub trait Semiring: Sync {
     const ZERO: f64;
     const ONE: f64;
+    /// Whether the forward pass works on the emissions again.
+    const KEEPS_EMISSIONS: bool;
 
     fn new(model: &Hmm) -> Self;
     fn from_probability(probability: f64) -> f64;
@@ -45,6 +47,7 @@ pub struct SumProduct {
 impl Semiring for SumProduct {
     const ZERO: f64 = 0.0;
     const ONE: f64 = 1.0;
+    const KEEPS_EMISSIONS: bool = true;
 
     fn new(model: &Hmm) -> Self {
         Self { negligible: 1e-14 * worst_detour(model) }
@@ -93,6 +96,7 @@ pub struct MaxSum;
 impl Semiring for MaxSum {
     const ZERO: f64 = f64::NEG_INFINITY;
     const ONE: f64 = 0.0;
+    const KEEPS_EMISSIONS: bool = false;
 
     fn new(_: &Hmm) -> Self {
         Self

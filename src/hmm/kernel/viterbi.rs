@@ -8,9 +8,10 @@ use super::backward::{Chain, Scratch, layer_at};
 use super::frame::Frame;
 use super::seams::{self, Pass};
 use super::semiring::{MaxSum, Semiring};
+use super::shape::{Shape, with_shape};
 use super::stretch::Group;
 use crate::hmm::Hmm;
-use crate::simd::{LANES, Simd};
+use crate::simd::{LANES, Lanes, Simd};
 use crate::{Monitor, Profile, Result};
 
 pub struct Viterbi<'a> {
@@ -49,7 +50,6 @@ impl<'a> Viterbi<'a> {
     #[inline(always)]
     fn follow<S: Simd>(
         &self,
-        states: usize,
         group: &mut Group<u8>,
         block: Range<usize>,
         nodes: &mut [usize; LANES],
@@ -63,19 +63,32 @@ impl<'a> Viterbi<'a> {
             .zip(&mut group.stretches)
             .for_each(|(path, stretch)| *path = &mut *stretch.output[0]);
         for step in block {
-            let layer = layer_at(layers, step);
-            let ahead = Frame::take_first(&mut frames, states, layer).ahead;
-            for lane in 0..LANES {
-                let Some(cell) = paths[lane].get_mut(step) else { break };
-                let edges = &layer.outgoing[nodes[lane] * states..][..states];
-                let (mut best, mut best_score) = (0, MaxSum::ZERO);
-                for (state, edge) in edges.iter().enumerate() {
-                    let score = edge.weight + ahead[edge.node].values[lane];
-                    (best, best_score) = if score > best_score { (state, score) } else { (best, best_score) };
-                }
-                (*cell, nodes[lane]) = (best as u8, edges[best].node);
-            }
+            with_shape!(layer_at(layers, step), layer => step_on(layer, step, &mut frames, nodes, &mut paths));
         }
+    }
+}
+
+#[inline(always)]
+fn step_on<S: Simd>(
+    layer: impl Shape,
+    step: usize,
+    frames: &mut &mut [Lanes<S>],
+    nodes: &mut [usize; LANES],
+    paths: &mut [&mut [u8]; LANES],
+) {
+    let ahead = Frame::take_first::<MaxSum>(frames, layer.states(), layer.after()).ahead;
+    let outgoing = layer.outgoing();
+    for lane in 0..LANES {
+        let Some(cell) = paths[lane].get_mut(step) else { break };
+        let edges = &outgoing[nodes[lane] * layer.states()..][..layer.states()];
+        let score =
+            |state: usize| edges[state].weight + ahead[layer.far_end(&edges[state], state)].values[lane];
+        let (mut best, mut best_score) = (0, score(0));
+        for state in 1..layer.states() {
+            (best, best_score) =
+                if score(state) > best_score { (state, score(state)) } else { (best, best_score) };
+        }
+        (*cell, nodes[lane]) = (best as u8, layer.far_end(&edges[best], best));
     }
 }
 
@@ -97,10 +110,7 @@ impl Pass for Viterbi<'_> {
                 if block.start == 0 {
                     nodes = self.enter(group, scratch);
                 }
-                match self.chain.model.states() {
-                    3 => self.follow(3, group, block, &mut nodes, scratch),
-                    states => self.follow(states, group, block, &mut nodes, scratch),
-                }
+                self.follow(group, block, &mut nodes, scratch);
             }
             for (stretch, node) in
                 group.stretches.iter_mut().zip(nodes).filter(|(stretch, _)| !stretch.closes)
