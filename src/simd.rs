@@ -169,6 +169,16 @@ impl<S: Simd> Lanes<S> {
         self.map_bits(|bits| (2046u64 << 52).wrapping_sub(bits & EXPONENT_BITS))
     }
 
+    /// Whole numbers from 0 to 255 as bytes.
+    #[inline(always)]
+    pub fn low_bytes(self) -> [u8; LANES] {
+        let (rounded, mut bytes) = (self + ROUNDER, [0; LANES]);
+        for (byte, value) in bytes.iter_mut().zip(&rounded.values) {
+            *byte = value.to_bits() as u8;
+        }
+        bytes
+    }
+
     /// Coefficients come lowest power first.
     #[inline(always)]
     fn polynomial<const TERMS: usize>(self, coefficients: &[f64; TERMS]) -> Self {

@@ -29,16 +29,30 @@ pub fn median(values: &[f64]) -> f64 {
 }
 
 /// The standard deviation of the noise, from the differences of neighbours: changes in level hardly affect it.
+///
+/// Runs of one value, such as bins filled with zeros, say nothing of the noise and are left out,
+/// unless there is little else, as in a profile without any.
 pub fn noise(profile: &Profile) -> f64 {
-    let mut steps = Vec::with_capacity(profile.values().len());
+    let (mut steps, mut in_runs) = (Vec::with_capacity(profile.values().len()), 0);
     for sequence in profile.sequences() {
-        let mut previous = f64::NAN;
+        let (mut older, mut old) = (f64::NAN, f64::NAN);
         for &value in profile.values()[sequence].iter().filter(|value| !value.is_nan()) {
-            steps.push((value - previous).abs());
-            previous = value;
+            if value == old && old == older {
+                in_runs += 1;
+            } else {
+                steps.push((value - old).abs());
+            }
+            (older, old) = (old, value);
         }
     }
-    (median(&steps) * MAD_TO_SD / std::f64::consts::SQRT_2).max(MIN_NOISE)
+    // Noise-free levels leave two steps each: one to the level and one of zero.
+    let moving = steps.iter().filter(|&&step| step > 0.0).count();
+    let noise_free = in_runs > moving && 3 * moving < 2 * steps.len();
+    if noise_free {
+        MIN_NOISE
+    } else {
+        (median(&steps) * MAD_TO_SD / std::f64::consts::SQRT_2).max(MIN_NOISE)
+    }
 }
 
 fn observed<'a>(values: impl Iterator<Item = &'a f64>) -> Vec<f64> {

@@ -3,26 +3,27 @@
 import numpy as np
 import polars as pl
 
-from parsicnv.frames import GAIN, LOSS, NEUTRAL, PROBABILITIES, state_series
+from parsicnv import _core
+from parsicnv.frames import GAIN, LOSS, NEUTRAL, PROBABILITIES, state_series, with_series
 from parsicnv.genome import Genome
 from parsicnv.methods.calls import Calls, segment_means, segment_sizes
 from parsicnv.result import Result
 from parsicnv.sample import Floats, Indices, Sample
 
 # Columns of an earlier result, which would pass for this one's.
-_STALE = ("outlier", "class", *PROBABILITIES)
+_STALE = ("outlier", "class", "hidden_state", "p_amplification", *PROBABILITIES)
 _QUALITY_PROBES = 200_000
 
 
 def assemble(probes: pl.DataFrame, sample: Sample, calls: Calls, method: str, genome: Genome) -> Result:
     segments = _segments(sample, calls, genome)
-    called = probes.drop(_STALE, strict=False).with_columns(
-        pl.Series(
-            "centered", sample.values - calls.shift if calls.shift else sample.values, nan_to_null=True
-        ),
-        state_series(calls.per_probe(calls.states, len(sample), NEUTRAL)),
-        *(pl.Series(name, column) for name, column in calls.probe_columns.items()),
-    )
+    centered = _core.shifted(sample.values, calls.shift) if calls.shift else sample.values
+    columns = {
+        "centered": pl.Series(centered, nan_to_null=sample.observed is not sample),
+        "state": state_series(calls.per_probe(calls.states, len(sample), NEUTRAL)),
+        **{name: pl.Series(column) for name, column in calls.probe_columns.items()},
+    }
+    called = with_series(probes.drop(_STALE, strict=False), columns)
     summary = {"sample": sample.name, "method": method, **_quality(sample, calls, segments), **calls.summary}
     return Result(
         segments,

@@ -1,7 +1,7 @@
 """The frames that every part shares. Coordinates are 0-based and half-open."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Final
 
 import numpy as np
@@ -39,6 +39,12 @@ Probes = Any
 def state_series(codes: np.ndarray[Any, Any]) -> pl.Series:
     """The `state` column for codes that index `STATES`."""
     return pl.Series("state", codes, dtype=pl.UInt8).cat.to(STATE)
+
+
+def with_series(frame: pl.DataFrame, columns: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """The frame with these columns last, in place of any of the same name. It spares a query's overhead."""
+    kept = frame if set(frame.columns).isdisjoint(columns) else frame.drop(list(columns), strict=False)
+    return kept.hstack([column.alias(name) for name, column in columns.items()])
 
 
 def require_columns(frame: pl.DataFrame, columns: Iterable[str], what: str) -> None:

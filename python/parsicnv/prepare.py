@@ -39,8 +39,7 @@ def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.Da
     if np.isnan(sample.autosomes.values).all():
         sample = replace(sample, autosomal=np.ones_like(sample.autosomal))
     shift = _center_of(sample.autosomes, center)
-    # Polars reuses its memory, where NumPy would fault in new pages for every sample.
-    centred = replace(sample, values=(pl.Series(values) - shift).to_numpy(), shift=shift) if shift else sample
+    centred = replace(sample, values=_core.shifted(values, shift), shift=shift) if shift else sample
     return probes, _against_sexes(centred, genome, roles) if genome.sex and roles else centred
 
 

@@ -25,9 +25,10 @@ def as_probes(probes: Probes) -> pl.DataFrame:
     schema = frame.schema
     if retyped := [_typed(frame[name]) for name, dtype in _TYPES.items() if schema.get(name, dtype) != dtype]:
         frame = frame.with_columns(retyped)
-    absent = {"sample": pl.lit(UNNAMED_SAMPLE), "end": pl.col("start") + 1}
-    known = [(pl.col(name) if name in schema else absent[name]).alias(name) for name in PROBE_SCHEMA]
-    frame = frame.select(*known, pl.exclude(PROBE_SCHEMA))
+    if list(schema)[: len(PROBE_SCHEMA)] != list(PROBE_SCHEMA):
+        absent = {"sample": pl.lit(UNNAMED_SAMPLE), "end": pl.col("start") + 1}
+        known = [(pl.col(name) if name in schema else absent[name]).alias(name) for name in PROBE_SCHEMA]
+        frame = frame.select_seq(*known, pl.exclude(PROBE_SCHEMA))
     for name, nulls in frame.null_count().row(0, named=True).items():
         if nulls and name in ("sample", "chrom", "start", "end"):
             raise InputError(f"the probes have no {name} in row {frame[name].is_null().arg_max()}")
@@ -96,10 +97,9 @@ def _as_frame(probes: Probes) -> pl.DataFrame:
         raise InputError(
             "probes must be a frame or a vector of log-ratios; read a file with read_probes first"
         )
-    edges = pl.int_range(len(values) + 1, eager=True)
-    return pl.DataFrame({"start": edges[:-1], "end": edges[1:], "log2": values}).with_columns(
-        chrom=pl.lit("1")
-    )
+    edges = pl.Series(np.arange(len(values) + 1))
+    placed = pl.DataFrame({"start": edges[:-1], "end": edges[1:], "log2": values})
+    return placed.select_seq(pl.lit(UNNAMED_SAMPLE).alias("sample"), pl.lit("1").alias("chrom"), pl.all())
 
 
 def _from_pandas(name: str, column: Probes) -> pl.Series:

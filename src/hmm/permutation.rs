@@ -11,7 +11,7 @@ use crate::{Monitor, Profile, Result, random};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Segment {
     pub class: Class,
-    /// The sum of its log-ratios.
+    /// The sum of its log-ratios; 0 for a neutral one, which is not rated.
     pub score: f64,
     /// The share of the shuffles' segments of its class that are at least as extreme; 0 if they have none.
     pub score_value: Option<f64>,
@@ -67,12 +67,14 @@ pub fn shuffled(profile: &Profile, seed: u64, permutation: usize) -> (Vec<f64>, 
 fn segments(profile: &Profile, path: &[u8], classes: &[Class]) -> Vec<Segment> {
     let mut found: Vec<Segment> = Vec::new();
     for sequence in profile.sequences() {
-        let (first, mut rest) = (found.len(), &profile.values()[sequence.clone()]);
-        for run in path[sequence].chunk_by(|a, b| a == b) {
-            let mut values =
-                rest.split_off(..run.len()).into_iter().flatten().filter(|value| !value.is_nan());
-            let Some(value) = values.next() else { continue };
-            let (class, score) = (classes[usize::from(run[0])], value + values.sum::<f64>());
+        let first = found.len();
+        let (mut states, mut values) = (&path[sequence.clone()], &profile.values()[sequence]);
+        while let Some(&state) = states.first() {
+            let (class, length) = (classes[usize::from(state)], run_length(states));
+            let mut run = values[..length].iter().filter(|value| !value.is_nan());
+            (states, values) = (&states[length..], &values[length..]);
+            let Some(value) = run.next() else { continue };
+            let score = if class == Class::Neutral { 0.0 } else { value + run.sum::<f64>() };
             match found[first..].last_mut() {
                 Some(last) if last.class == class => last.score += score,
                 _ => found.push(Segment { class, score, score_value: None, q_value: None }),
@@ -80,6 +82,18 @@ fn segments(profile: &Profile, path: &[u8], classes: &[Class]) -> Vec<Segment> {
         }
     }
     found
+}
+
+/// How often the first state repeats, found sixteen at a time.
+fn run_length(states: &[u8]) -> usize {
+    let (words, rest) = states.as_chunks::<16>();
+    for (at, word) in words.iter().enumerate() {
+        let differences = u128::from_le_bytes(*word) ^ u128::from_le_bytes([states[0]; 16]);
+        if differences != 0 {
+            return 16 * at + differences.trailing_zeros() as usize / 8;
+        }
+    }
+    16 * words.len() + rest.iter().take_while(|&&state| state == states[0]).count()
 }
 
 /// The observed segments of one class from the weakest to the strongest.

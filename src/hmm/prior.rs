@@ -6,7 +6,7 @@ use super::{Class, Emissions, Hmm, Moments};
 use crate::context::{ContextTree, TreePrior};
 use crate::error::ensure;
 use crate::random::Stream;
-use crate::stats::{MAD_TO_SD, MIN_NOISE, median};
+use crate::stats::{self, MAD_TO_SD, MIN_NOISE, median};
 use crate::{Profile, Result};
 
 /// `mean ~ N(center, sd² / center_weight)`, and `p(sd)` is proportional to `sd^-(2 shape + 1) exp(-scale / sd²)`.
@@ -24,7 +24,9 @@ impl EmissionPrior {
     /// Priors that scale with a centred profile's size and noise, and that anchor each state to its class.
     pub fn for_profile(profile: &Profile, classes: &[Class]) -> Vec<Self> {
         let sizes: Vec<_> = profile.values().iter().map(|value| value.abs()).collect();
-        let noise = (median(&sizes) * MAD_TO_SD).max(MIN_NOISE);
+        let filled = 4 * sizes.iter().filter(|&&size| size == 0.0).count() > sizes.len();
+        // Bins filled with zeros would pull the median size down, and neighbours' differences pass over them.
+        let noise = if filled { stats::noise(profile) } else { (median(&sizes) * MAD_TO_SD).max(MIN_NOISE) };
         let probes = sizes.iter().filter(|size| !size.is_nan()).count().max(1) as f64;
         let in_class = |class| classes.iter().filter(|&&other| other == class).count();
         let (losses, gains) = tails(profile, 3.0 * noise);

@@ -78,7 +78,7 @@ impl Model {
         Ok((path.into_pyarray(py), values.into_pyarray(py)))
     }
 
-    /// Each Viterbi segment's score, Score-value and q-value; the last two are NaN for neutral ones.
+    /// Each Viterbi segment's Score-value and q-value, which are NaN for neutral ones.
     fn score_segments<'py>(
         &self,
         py: Python<'py>,
@@ -92,8 +92,8 @@ impl Model {
         let segments = runner.run(py, |monitor| {
             permutation::score_segments(&self.0, &classes, &profile, permutations, seed, monitor)
         })?;
-        let rows = segments.iter().flat_map(|s| [Some(s.score), s.score_value, s.q_value]);
-        PyArray1::from_iter(py, rows.map(|cell| cell.unwrap_or(f64::NAN))).reshape([segments.len(), 3])
+        let rows = segments.iter().flat_map(|s| [s.score_value, s.q_value]);
+        PyArray1::from_iter(py, rows.map(|cell| cell.unwrap_or(f64::NAN))).reshape([segments.len(), 2])
     }
 
     /// For each restart, a fit with each structure: "complete", "fused", or the `log_phi` of a search.

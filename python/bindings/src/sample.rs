@@ -1,6 +1,6 @@
 //! A prepared sample's arrays, and the summaries that preparing it needs.
 
-use numpy::PyReadonlyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use parsicnv::{Profile, stats};
 use pyo3::prelude::*;
 
@@ -27,6 +27,16 @@ fn median(py: Python<'_>, values: PyReadonlyArray1<f64>) -> PyResult<f64> {
     Ok(py.detach(|| stats::median(values)))
 }
 
+/// `values - shift` in memory that is reused, where NumPy would fault in new pages for every sample.
+#[pyfunction]
+fn shifted<'py>(
+    py: Python<'py>,
+    values: PyReadonlyArray1<f64>,
+    shift: f64,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    Ok(PyArray1::from_iter(py, values.as_slice()?.iter().map(|value| value - shift)))
+}
+
 #[pyfunction]
 fn noise(py: Python<'_>, sample: Sample) -> PyResult<f64> {
     let profile = sample.profile()?;
@@ -36,5 +46,6 @@ fn noise(py: Python<'_>, sample: Sample) -> PyResult<f64> {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MIN_NOISE", stats::MIN_NOISE)?;
     module.add_function(wrap_pyfunction!(median, module)?)?;
+    module.add_function(wrap_pyfunction!(shifted, module)?)?;
     module.add_function(wrap_pyfunction!(noise, module)?)
 }

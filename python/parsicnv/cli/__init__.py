@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -31,7 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         args = _parser(arguments).parse_args(arguments)
-        return args.run(args) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"parsicnv: warning: {message}", file=sys.stderr)
+            return args.run(args) or 0
     except KeyboardInterrupt:
         print("parsicnv: interrupted", file=sys.stderr)
         return INTERRUPTED

@@ -9,7 +9,7 @@ import polars as pl
 
 from parsicnv import _core
 from parsicnv.errors import InputError
-from parsicnv.frames import NEUTRAL, PROBABILITIES, STATES, Probes, state_series
+from parsicnv.frames import NEUTRAL, PROBABILITIES, STATES, Probes, state_series, with_series
 from parsicnv.methods.base import Model, seed_option
 from parsicnv.methods.calls import Calls, Codes, segment_sizes, segment_sums
 from parsicnv.methods.context_tree import ContextTree
@@ -142,7 +142,8 @@ class HMMModel(Model):
         if self.permutations:
             codes = class_codes(self.classes)
             scores = self._engine().score_segments(sample, codes, self.permutations, self.seed, runner)
-            for name, column in zip(("score", "score_value", "q_value"), scores.T, strict=True):
+            columns["score"] = pl.Series(segment_sums(sample.values, runs.starts, sample))
+            for name, column in zip(("score_value", "q_value"), scores.T, strict=True):
                 columns[name] = pl.Series(column, nan_to_null=True)
         summary = {
             "order": self.order,
@@ -215,7 +216,7 @@ class HMMModel(Model):
 
     def _with(self, probes: Probes, columns: Callable[[Sample], dict[str, pl.Series]]) -> pl.DataFrame:
         parts = prepare_each(probes, self.center)
-        return pl.concat(frame.with_columns(**columns(sample)) for frame, sample in parts)
+        return pl.concat(with_series(frame, columns(sample)) for frame, sample in parts)
 
     def _classes_of(self, path: Codes) -> Codes:
         return path if self.classes == STATES else np.array(class_codes(self.classes), dtype=np.uint8)[path]

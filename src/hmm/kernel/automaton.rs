@@ -107,6 +107,11 @@ impl Layer {
         }
     }
 
+    /// Whether it has three states and one node for each, before and after.
+    pub fn is_dense(&self) -> bool {
+        (self.nodes_of.len(), self.before, self.after) == (3, 3, 3)
+    }
+
     /// For each node after, the node after of `coarser` that holds its contexts.
     pub fn nodes_in(&self, coarser: &Self) -> Vec<usize> {
         examples(&self.node_of).into_iter().map(|context| coarser.node_of[context]).collect()

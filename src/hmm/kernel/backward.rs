@@ -135,8 +135,9 @@ impl<'a, R: Semiring> Chain<'a, R> {
     ) {
         let (states, zero) = (self.model.states(), scratch.zero);
         let probes = Probes::new(scratch.profile, self.model.emissions(), lanes);
-        let size =
-            steps.clone().map(|step| Frame::<S>::size::<R>(states, layer_at(layers, step).after)).sum();
+        let size_at = |step| Frame::<S>::size::<R>(states, layer_at(layers, step).after);
+        let steady = layers.len().clamp(steps.start, steps.end);
+        let size = (steps.start..steady).map(size_at).sum::<usize>() + (steps.end - steady) * size_at(steady);
         if scratch.frames.len() < size {
             scratch.frames.resize(size, zero);
         }
@@ -147,7 +148,7 @@ impl<'a, R: Semiring> Chain<'a, R> {
                 set_lane(beta, joined, &stretch.backward.received, R::ONE);
                 joined += 1;
             }
-            with_shape!(layer_at(layers, step), layer => step_back::<R, S>(layer, &probes, step, &mut frames, beta));
+            with_shape!(layer_at(layers, step), layer => step_back::<R, S, _>(layer, &probes, step, &mut frames, beta));
         }
     }
 
@@ -165,30 +166,35 @@ impl<'a, R: Semiring> Chain<'a, R> {
 }
 
 #[inline(always)]
-fn step_back<R: Semiring, S: Simd>(
-    layer: impl Shape,
+fn step_back<R: Semiring, S: Simd, L: Shape>(
+    layer: L,
     probes: &Probes,
     step: usize,
     frames: &mut &mut [Lanes<S>],
     beta: &mut [Lanes<S>],
 ) {
     // The entries of a backward message are never far apart, so any one of them gives its scale.
-    let (evidence, emitted) = probes.emit::<R, S>(step, layer.states(), beta[0]);
-    let (mut frame, emitted) = (Frame::take_last::<R>(frames, layer), &emitted[..layer.states()]);
+    let (evidence, mut emitted) = probes.emit::<R, S>(step, layer.states(), beta[0]);
+    let (mut frame, emitted) = (Frame::take_last::<R>(frames, layer), &mut emitted[..layer.states()]);
     if R::KEEPS_EMISSIONS {
         frame.keep(evidence, emitted);
     }
     let after = &beta[..layer.after()];
-    for (state, &emitted) in emitted.iter().enumerate() {
+    for (state, emitted) in emitted.iter_mut().enumerate() {
         for node in layer.nodes_of(state) {
-            frame.ahead[node] = R::times(emitted, after[node]);
+            frame.ahead[node] = R::times(*emitted, after[node]);
+        }
+        if L::DENSE {
+            *emitted = frame.ahead[state];
         }
     }
+    // A dense layer's few vectors stay in registers.
+    let ahead = if L::DENSE { emitted } else { frame.ahead };
     for (beta, edges) in beta[..layer.before()].iter_mut().zip(layer.outgoing().chunks_exact(layer.states()))
     {
-        let mut sum = R::times(frame.ahead[layer.far_end(&edges[0], 0)], beta.like(edges[0].weight));
+        let mut sum = R::times(ahead[layer.far_end(&edges[0], 0)], beta.like(edges[0].weight));
         for (state, edge) in edges.iter().enumerate().skip(1) {
-            sum = R::times_plus(frame.ahead[layer.far_end(edge, state)], sum.like(edge.weight), sum);
+            sum = R::times_plus(ahead[layer.far_end(edge, state)], sum.like(edge.weight), sum);
         }
         *beta = sum;
     }

@@ -13,12 +13,12 @@ macro_rules! with_shape {
     ($layer:expr, $shaped:ident => $body:expr) => {{
         use $crate::hmm::kernel::shape::Shaped;
         let layer = $layer;
-        match (layer.nodes_of.len(), layer.before, layer.after) {
-            (3, 3, 3) => {
+        match layer.nodes_of.len() {
+            3 if layer.is_dense() => {
                 let $shaped = Shaped::<3, true>(layer);
                 $body
             }
-            (3, ..) => {
+            3 => {
                 let $shaped = Shaped::<3, false>(layer);
                 $body
             }

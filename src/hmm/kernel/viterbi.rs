@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::automaton::Layer;
 use super::backward::{Chain, Scratch, layer_at};
 use super::frame::Frame;
 use super::seams::{self, Pass};
@@ -62,8 +63,55 @@ impl<'a> Viterbi<'a> {
             .iter_mut()
             .zip(&mut group.stretches)
             .for_each(|(path, stretch)| *path = &mut *stretch.output[0]);
-        for step in block {
-            with_shape!(layer_at(layers, step), layer => step_on(layer, step, &mut frames, nodes, &mut paths));
+        for step in block.clone() {
+            let layer = layer_at(layers, step);
+            if step + 1 >= layers.len() && layer.is_dense() {
+                return follow_dense(layer, step..block.end, frames, nodes, &mut paths);
+            }
+            with_shape!(layer, layer => step_on(layer, step, &mut frames, nodes, &mut paths));
+        }
+    }
+}
+
+/// With three nodes, all lanes choose at once: each picks its row of transitions by blending.
+#[inline(always)]
+fn follow_dense<S: Simd>(
+    layer: &Layer,
+    steps: Range<usize>,
+    frames: &[Lanes<S>],
+    nodes: &mut [usize; LANES],
+    paths: &mut [&mut [u8]; LANES],
+) {
+    const TILE: usize = 64;
+    let weights: [f64; 9] = std::array::from_fn(|edge| layer.outgoing[edge].weight);
+    let (zero, one, two) = (frames[0].like(0.0), frames[0].like(1.0), frames[0].like(2.0));
+    let mut tile = [zero; TILE];
+    tile[TILE - 1].values = nodes.map(|node| node as f64);
+    for (first, frames) in
+        steps.clone().step_by(TILE).zip(frames.as_chunks::<3>().0[..steps.len()].chunks(TILE))
+    {
+        let mut state = std::hint::black_box(&tile)[TILE - 1];
+        for (chosen, ahead) in tile.iter_mut().zip(frames) {
+            let mut scores = *ahead;
+            for (next, score) in scores.iter_mut().enumerate() {
+                let lower = state.if_greater(zero, one.like(weights[3 + next]), one.like(weights[next]));
+                *score = *score + state.if_greater(one, one.like(weights[6 + next]), lower);
+            }
+            state = scores[2].if_greater(
+                scores[0].max(scores[1]),
+                two,
+                scores[1].if_greater(scores[0], one, zero),
+            );
+            *chosen = state;
+        }
+        let mut bytes = [[0; LANES]; TILE];
+        for (bytes, states) in bytes.iter_mut().zip(&tile) {
+            *bytes = states.low_bytes();
+        }
+        for (lane, (path, node)) in paths.iter_mut().zip(&mut *nodes).enumerate() {
+            let (start, end) = (first.min(path.len()), (first + frames.len()).min(path.len()));
+            path[start..end].iter_mut().zip(&bytes).for_each(|(cell, bytes)| *cell = bytes[lane]);
+            *node = path[start..end].last().map_or(*node, |&last| usize::from(last));
         }
     }
 }
