@@ -271,7 +271,7 @@ def test_cohort_plots_keep_a_call_of_one_base():
     ]
     ax = pc.plot.heatmap(cohort(rows))
     assert shows(pixels(ax), ax, 10**7, 1500, DARK["loss"])
-    assert np.count_nonzero(ax.images[0].get_array().filled(0)) == 1
+    assert np.count_nonzero(ax.images[0].get_array()) == 1
     (steps,) = pc.plot.frequency(cohort(rows[1498:1503])).patches
     shares, edges, _ = steps.get_data()
     assert shares.min() == -0.25

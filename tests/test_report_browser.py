@@ -26,6 +26,7 @@ def browser():
 def visit(browser, tmp_path):
     """Opens a result's report. No script may fail, and nothing but the file may be asked for."""
     page, path, trouble = browser.new_page(offline=True), tmp_path / "report.html", []
+    page.set_default_timeout(15_000)
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("console", lambda message: trouble.append(message.text) if message.type == "error" else None)
     page.on("request", lambda request: trouble.append(request.url) if request.url != path.as_uri() else None)
@@ -86,7 +87,9 @@ def test_a_click_on_a_call_shows_its_probes(visit, result):
 
 
 def test_the_tables_sort_by_value_and_search(visit):
-    result = pc.call(pl.concat(pc.simulate("tiling", 30_000, seed=n, sample=f"s{n}") for n in (2, 10)))
+    result = pc.call(
+        pl.concat(pc.simulate("tiling", 30_000, seed=n, sample=f"s{n}") for n in (2, 10)), pc.PHMM(order=1)
+    )
     page, calls = visit(result), result.calls.filter(sample="s2")
     for descending in (False, True):
         sort(page, "#calls", "probes")

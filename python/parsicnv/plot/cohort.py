@@ -36,7 +36,7 @@ from parsicnv.views import COLORS, DARK, LIGHT, Samples, choose
 MAX_ROWS = 20_000
 
 _SCALE = [DARK["loss"], COLORS["loss"], LIGHT["loss"], "white", LIGHT["gain"], COLORS["gain"], DARK["gain"]]
-_HEAT = LinearSegmentedColormap.from_list("parsicnv", _SCALE, 255).with_extremes(bad="#dcdfe3")
+_HEAT = LinearSegmentedColormap.from_list("parsicnv", _SCALE, 255)
 _NAMED_ROWS = 80
 # For segments that come without a level: one copy less or more.
 _USUAL_LEVELS = np.array([-1, 0, 0.58])
@@ -91,7 +91,7 @@ def heatmap(
     limit: float = 1.0,
     ax: Axes | None = None,
 ) -> Axes:
-    """A row for each sample, with its calls coloured by their level. What was not measured is grey.
+    """A row for each sample, with its calls coloured by their level.
 
     Args:
         samples: Which, and in what order.
@@ -115,9 +115,9 @@ def heatmap(
         // len(names)
     )
     segment, column = _cells(ruler, start, end, shape[1])
-    highest, lowest = np.full((2, *shape), np.nan)
-    np.fmax.at(highest, (rows[segment], column), levels[segment])
-    np.fmin.at(lowest, (rows[segment], column), levels[segment])
+    highest, lowest = np.zeros((2, *shape))
+    np.maximum.at(highest, (rows[segment], column), levels[segment])
+    np.minimum.at(lowest, (rows[segment], column), levels[segment])
     image = ax.imshow(
         np.where(highest > -lowest, highest, lowest),
         _HEAT,
@@ -127,8 +127,8 @@ def heatmap(
         interpolation="none",
         extent=(*ruler.limits, len(names) - 0.5, -0.5),
     )
-    for_lines = ruler.edges[1:][np.diff(ruler.edges) > ruler.span / 300][:-1]
-    ax.vlines(for_lines, -0.5, len(names) - 0.5, color=RULE, linewidth=0.5)
+    borders = ruler.edges[1:][np.diff(ruler.edges) > ruler.span / 300][:-1]
+    ax.vlines(borders, -0.5, len(names) - 0.5, color=RULE, linewidth=0.5)
     named = range(len(names) if len(names) <= _NAMED_ROWS else 0)
     ax.set_yticks(named, [plain(names[row]) for row in named])
     ax.tick_params(axis="y", length=0, labelcolor=INK)

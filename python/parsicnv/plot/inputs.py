@@ -35,6 +35,11 @@ class Profile:
         return self.probes["log2"].to_numpy()
 
     @property
+    def extent(self) -> pl.DataFrame:
+        """Rows that span all that was measured. Segments do, and are far fewer than probes."""
+        return self.segments if self.segments.height else self.probes
+
+    @property
     def has_probabilities(self) -> bool:
         return "p_loss" in self.probes.columns and self.probes["p_loss"].count() > 0
 

@@ -68,7 +68,7 @@ def region(
         genes: Genes or other features, from `read_features`.
     """
     (profile,) = profiles(source, sample, 1)
-    measured = profile.probes if profile.probes.height else profile.segments
+    measured = profile.extent
     bands, genes = (None if frame is None else checked_features(frame, measured) for frame in (bands, genes))
     ruler = Ruler.over([measured], place, genes)
     if bands is not None and ruler.is_whole:
@@ -111,8 +111,7 @@ def head(ax: Axes, profile: Profile, ruler: Ruler) -> None:
 
 
 def ruler_over(shown: Sequence[Profile], place: Place | None) -> Ruler:
-    # Segments span their probes, and are far fewer.
-    return Ruler.over((one.segments if one.segments.height else one.probes for one in shown), place)
+    return Ruler.over((one.extent for one in shown), place)
 
 
 def y_limits(shown: Sequence[Profile], ruler: Ruler, ylim: Limits) -> tuple[float, float]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from parsicnv._core import __version__
 from parsicnv.analysis.annotation import BuildWarning, annotate
@@ -21,6 +20,8 @@ from parsicnv.reporting.rendering import model_fragment, template
 from parsicnv.result import Result
 from parsicnv.threads import Progress
 from parsicnv.views import COLORS, CROWDED, DARK, LONE, Samples, choose, genes_and_exons
+
+_COHORT_COLUMNS = r"^(sample|flags|n_probes|n_losses|n_gains|share_\w+|noise|autocorrelation|shift)$"
 
 
 def report(
@@ -71,7 +72,7 @@ def report(
         ),
         version=run.get("parsicnv", __version__),
         constants={
-            "samples": cohort.with_columns(cs.float().fill_nan(None)).to_dicts(),
+            "samples": cohort.select(pl.col(_COHORT_COLUMNS)).to_dicts(),
             "flags": {name: flag.meaning for name, flag in FLAGS.items()},
             "colors": {"plain": COLORS, "dark": DARK, "lone": LONE, "crowded": CROWDED},
             "levelSteps": LEVEL_STEPS,
@@ -107,7 +108,9 @@ def _annotated_calls(segments: pl.DataFrame, features: list[pl.DataFrame]) -> tu
     calls = (
         segments.drop("sample").with_columns(column for frame in named for column in frame).filter(is_call)
     )
-    return calls, list(dict.fromkeys(str(warning.message) for warning in caught))
+    return calls, list(
+        dict.fromkeys(str(warning.message) for warning in caught if warning.category is BuildWarning)
+    )
 
 
 def _loader(result: Result) -> Callable[[str], Result]:

@@ -41,7 +41,11 @@ async function loadSummary(number) {
   const chromosomes = toRows(summary.chromosomes);
   const placed = (row) => {
     const chromosome = chromosomes[row.chrom];
-    return Object.assign(row, { chromosome, left: chromosome.offset + row.start, right: chromosome.offset + row.end });
+    return Object.assign(row, {
+      chromosome,
+      left: chromosome.offset + row.start,
+      right: chromosome.offset + row.end,
+    });
   };
   return {
     ...summary,

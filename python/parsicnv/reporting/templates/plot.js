@@ -20,7 +20,10 @@ function roundTicks(low, high, count) {
   const power = 10 ** Math.floor(Math.log10((high - low) / count));
   const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => (high - low) / size <= count);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => +((first + at) * step).toPrecision(12));
+  return Array.from(
+    { length: Math.floor(high / step) - first + 1 },
+    (_, at) => +((first + at) * step).toPrecision(12),
+  );
 }
 
 // A sample's calls as a strip, for the table of samples.
@@ -29,9 +32,16 @@ function drawOverview(canvas, summary) {
   const pen = contextOf(canvas, width, height);
   const fill = (color, left, right, top, size) => {
     pen.fillStyle = color;
-    pen.fillRect((left / summary.length) * width, top, Math.max(((right - left) / summary.length) * width, 0.8), size);
+    pen.fillRect(
+      (left / summary.length) * width,
+      top,
+      Math.max(((right - left) / summary.length) * width, 0.8),
+      size,
+    );
   };
-  summary.chromosomes.forEach(({ offset, length }, at) => fill(at % 2 ? "#e6e8eb" : SHADE, offset, offset + length, 0, height));
+  summary.chromosomes.forEach(({ offset, length }, at) =>
+    fill(at % 2 ? "#e6e8eb" : SHADE, offset, offset + length, 0, height),
+  );
   for (const { state, left, right } of summary.calls) {
     // Thousands of tiny calls would pass for one large one.
     pen.globalAlpha = right - left < summary.length / width ? clamp(100 / summary.calls.length, 0.02, 1) : 1;
@@ -66,7 +76,14 @@ class Plot {
     const pen = contextOf(this.canvas);
     const hasOdds = view.chromosome && sample.percents;
     const floor = this.canvas.clientHeight - MARGIN.bottom;
-    Object.assign(this, { sample, view, pen, floor, first: probeAt(sample, view.left), last: probeAt(sample, view.right) });
+    Object.assign(this, {
+      sample,
+      view,
+      pen,
+      floor,
+      first: probeAt(sample, view.left),
+      last: probeAt(sample, view.right),
+    });
     this.width = Math.max(this.canvas.clientWidth - MARGIN.left - MARGIN.right, 1);
     this.height = floor - MARGIN.top - (hasOdds ? ODDS_HEIGHT + 12 : 0);
     this.segments = sample.segments.filter(({ left, right }) => left < view.right && right > view.left);
@@ -84,7 +101,9 @@ class Plot {
   highlight(span) {
     this.pen.putImageData(this.drawn, 0, 0);
     if (!span) return;
-    const [left, right] = [span.left, span.right].map((x) => this.across(clamp(x, this.view.left, this.view.right))).sort((a, b) => a - b);
+    const [left, right] = [span.left, span.right]
+      .map((x) => this.across(clamp(x, this.view.left, this.view.right)))
+      .sort((a, b) => a - b);
     const box = [left - 3, MARGIN.top, right - left + 6, this.floor - MARGIN.top];
     Object.assign(this.pen, { fillStyle: `${MARK}12`, strokeStyle: `${MARK}aa` });
     this.pen.fillRect(...box);
@@ -100,13 +119,18 @@ class Plot {
   }
 
   xAt(pixel) {
-    return this.view.left + clamp((pixel - MARGIN.left) / this.width, 0, 1) * (this.view.right - this.view.left);
+    return (
+      this.view.left + clamp((pixel - MARGIN.left) / this.width, 0, 1) * (this.view.right - this.view.left)
+    );
   }
 
   // Holds every segment and nearly every probe. What lies beyond is a triangle at the edge.
   range() {
     const stride = Math.ceil((this.last - this.first) / 50000);
-    const some = this.sample.level.subarray(this.first, this.last).filter((level, at) => at % stride === 0 && !isNaN(level)).sort();
+    const some = this.sample.level
+      .subarray(this.first, this.last)
+      .filter((level, at) => at % stride === 0 && !isNaN(level))
+      .sort();
     const skipped = some.length > 500 ? Math.floor(some.length / 1000) : 0;
     let [low, high] = [Math.min(some[skipped] ?? 0, -0.6), Math.max(some.at(-1 - skipped) ?? 0, 0.6)];
     for (const { log2 } of this.segments) [low, high] = [Math.min(low, log2), Math.max(high, log2)];
@@ -129,7 +153,12 @@ class Plot {
     const inward = level > this.high ? 1 : level < this.low ? -1 : 0;
     pen.fillStyle = color;
     pen.beginPath();
-    if (inward) [[0, 0], [-3, 5], [3, 5]].forEach(([dx, dy]) => pen.lineTo(left + dx, top + inward * dy));
+    if (inward)
+      [
+        [0, 0],
+        [-3, 5],
+        [3, 5],
+      ].forEach(([dx, dy]) => pen.lineTo(left + dx, top + inward * dy));
     else pen.arc(left, top, radius, 0, 2 * Math.PI);
     pen.fill();
   }
@@ -147,22 +176,36 @@ class Plot {
       this.text(short, middle, this.floor + 12 + 14 * line);
       reached[line] = middle + half;
     });
-    if (!wide.length) this.text(`${whole(this.sample.chromosomes.length)} sequences`, this.across(this.sample.length / 2), this.floor + 14);
+    if (!wide.length)
+      this.text(
+        `${whole(this.sample.chromosomes.length)} sequences`,
+        this.across(this.sample.length / 2),
+        this.floor + 14,
+      );
   }
 
   drawPositions() {
     const { chromosome, left, right } = this.view;
     const [unit, size] = right - left > 3e5 ? ["Mb", 1e6] : right - left > 2e3 ? ["kb", 1e3] : ["bp", 1];
-    for (const position of roundTicks(left - chromosome.offset, right - chromosome.offset, Math.max(this.width / 85, 2))) {
+    for (const position of roundTicks(
+      left - chromosome.offset,
+      right - chromosome.offset,
+      Math.max(this.width / 85, 2),
+    )) {
       const x = this.across(chromosome.offset + position);
       this.box(RULE, Math.round(x), this.floor, 1, 4);
       this.text((position / size).toLocaleString("en"), x, this.floor + 13);
     }
-    this.text(`position on chromosome ${shortName(chromosome.name)} (${unit})`, MARGIN.left + this.width / 2, this.floor + 30);
+    this.text(
+      `position on chromosome ${shortName(chromosome.name)} (${unit})`,
+      MARGIN.left + this.width / 2,
+      this.floor + 30,
+    );
   }
 
   drawLevels() {
-    for (const level of roundTicks(this.low, this.high, 7)) this.text(level, MARGIN.left - 6, this.down(level), "right");
+    for (const level of roundTicks(this.low, this.high, 7))
+      this.text(level, MARGIN.left - 6, this.down(level), "right");
     this.box(RULE, MARGIN.left, Math.round(this.down(0)), this.width, 1);
     this.box(RULE, MARGIN.left - 1, MARGIN.top, 1, this.floor - MARGIN.top);
     this.box(RULE, MARGIN.left, this.floor, this.width, 1);
@@ -191,19 +234,27 @@ class Plot {
     for (let at = this.first; at < this.last; at++) {
       const column = Math.round(this.across(x[at]) - MARGIN.left);
       if (level[at] >= this.low && level[at] <= this.high) {
-        const [layer, cell] = [counts[state[at]], Math.round(this.down(level[at]) - MARGIN.top) * width + column];
+        const [layer, cell] = [
+          counts[state[at]],
+          Math.round(this.down(level[at]) - MARGIN.top) * width + column,
+        ];
         layer[cell]++, layer[cell + 1]++, layer[cell + width]++, layer[cell + width + 1]++;
       } else if (!isNaN(level[at])) beyond.set(Math.sign(level[at]) * (column + 1), at);
     }
     const image = new ImageData(width, height);
     const channels = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
     for (const name of LAYERS) {
-      const [layer, lone, crowded] = [counts[STATES.indexOf(name)], channels(LONE[name]), channels(CROWDED[name])];
+      const [layer, lone, crowded] = [
+        counts[STATES.indexOf(name)],
+        channels(LONE[name]),
+        channels(CROWDED[name]),
+      ];
       const most = layer.reduce((a, b) => Math.max(a, b), 12);
       layer.forEach((count, cell) => {
         if (!count) return;
         const depth = Math.sqrt((count - 1) / most);
-        for (let at = 0; at < 3; at++) image.data[4 * cell + at] = lone[at] + depth * (crowded[at] - lone[at]);
+        for (let at = 0; at < 3; at++)
+          image.data[4 * cell + at] = lone[at] + depth * (crowded[at] - lone[at]);
         image.data[4 * cell + 3] = 255;
       });
     }
@@ -221,7 +272,8 @@ class Plot {
       const [from, to] = [Math.max(left, this.view.left), Math.min(right, this.view.right)];
       const [start, end, y] = [this.across(from), this.across(to), this.down(log2)];
       const [thickness, pixel] = [state === "neutral" ? 1.5 : 3, Math.round(start) * 4096 + Math.round(y)];
-      if (end - start > 3 && log2 > this.low && log2 < this.high) this.box(DARK[state], start, y - thickness / 2, end - start, thickness);
+      if (end - start > 3 && log2 > this.low && log2 < this.high)
+        this.box(DARK[state], start, y - thickness / 2, end - start, thickness);
       else if (state !== "neutral" && !dotted.has(pixel)) {
         dotted.add(pixel);
         this.dot(DARK[state], (from + to) / 2, log2, radius);
@@ -231,13 +283,18 @@ class Plot {
 
   drawOdds() {
     const [half, middle] = [ODDS_HEIGHT / 2, this.floor - ODDS_HEIGHT / 2 - 3];
-    for (const [name, sign] of [["gain", -1], ["loss", 1]]) {
+    for (const [name, sign] of [
+      ["gain", -1],
+      ["loss", 1],
+    ]) {
       const highest = new Uint8Array(this.width + 1);
       for (let at = this.first; at < this.last; at++) {
         const column = Math.round(this.across(this.sample.x[at]) - MARGIN.left);
         highest[column] = Math.max(highest[column], this.sample.percents[name][at]);
       }
-      highest.forEach((percent, column) => this.box(PLAIN[name], MARGIN.left + column - 1, middle, 2, (sign * half * percent) / 100));
+      highest.forEach((percent, column) =>
+        this.box(PLAIN[name], MARGIN.left + column - 1, middle, 2, (sign * half * percent) / 100),
+      );
       this.text(`p ${name}`, MARGIN.left - 6, middle + (sign * half) / 2, "right");
     }
     this.box(RULE, MARGIN.left, middle, this.width, 1);
@@ -249,8 +306,15 @@ class Plot {
   describe(pixel, top) {
     const { x, level, state } = this.sample;
     let [best, distance] = [null, 6];
-    for (let at = probeAt(this.sample, this.xAt(pixel - 6)), end = probeAt(this.sample, this.xAt(pixel + 6)); at < end; at++) {
-      const away = Math.hypot(this.across(x[at]) - pixel, this.down(clamp(level[at], this.low, this.high)) - top);
+    for (
+      let at = probeAt(this.sample, this.xAt(pixel - 6)), end = probeAt(this.sample, this.xAt(pixel + 6));
+      at < end;
+      at++
+    ) {
+      const away = Math.hypot(
+        this.across(x[at]) - pixel,
+        this.down(clamp(level[at], this.low, this.high)) - top,
+      );
       if (away < distance) [best, distance] = [at, away];
     }
     if (best === null) return "";

@@ -5,25 +5,55 @@ const LEAST_BASES = 20;
 
 const fixed = (digits) => (value) => value.toFixed(digits).replace(/^-(?=[0.]+$)/, "");
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
-const bases = (size) => (size >= 1e6 ? `${(size / 1e6).toFixed(1)} Mb` : size >= 1e3 ? `${(size / 1e3).toFixed(1)} kb` : `${size} bp`);
-const field = (name, label, format, more = {}) => ({ name, label, value: (row) => row[name], format, ...more });
+const bases = (size) =>
+  size >= 1e6
+    ? `${(size / 1e6).toFixed(1)} Mb`
+    : size >= 1e3
+      ? `${(size / 1e3).toFixed(1)} kb`
+      : `${size} bp`;
+const field = (name, label, format, more = {}) => ({
+  name,
+  label,
+  value: (row) => row[name],
+  format,
+  ...more,
+});
 const badge = (name) => element("span", { className: "flag", title: CONSTANTS.flags[name] }, name);
 
 const SAMPLE_COLUMNS = [
   field("sample", "sample", null, { isText: true }),
-  { label: "flags", isText: true, value: (row) => row.flags.join(" ") || null, cell: (row) => row.flags.map(badge) },
+  {
+    label: "flags",
+    isText: true,
+    value: (row) => row.flags.join(" ") || null,
+    cell: (row) => row.flags.map(badge),
+  },
   field("n_probes", "probes", whole),
   field("share_missing", "missing", percent, { help: "The share of probes without a value" }),
-  field("noise", "noise", fixed(3), { help: "The standard deviation of a probe's log₂ ratio, from its neighbours" }),
+  field("noise", "noise", fixed(3), {
+    help: "The standard deviation of a probe's log₂ ratio, from its neighbours",
+  }),
   field("autocorrelation", "waves", fixed(2), { help: "The autocorrelation of what the segments leave" }),
   field("shift", "shift", fixed(2), { help: "The input's log₂ ratio that was taken as neutral" }),
   field("n_losses", "losses", whole),
   field("n_gains", "gains", whole),
   field("share_called", "called", percent, { help: "The share of probes in losses and gains" }),
-  { label: "along the genome", isText: true, value: (row) => row.share_called, format: () => "", cell: (row) => [overview(row)] },
+  {
+    label: "along the genome",
+    isText: true,
+    value: (row) => row.share_called,
+    format: () => "",
+    cell: (row) => [overview(row)],
+  },
 ];
 const CALL_COLUMNS = [
-  { name: "left", label: "place", isText: true, value: (call) => call.left, format: (_, call) => placeText(call) },
+  {
+    name: "left",
+    label: "place",
+    isText: true,
+    value: (call) => call.left,
+    format: (_, call) => placeText(call),
+  },
   { name: "state", label: "state", isText: true, value: stateText, style: (call) => call.state },
   { name: "end", label: "size", value: (call) => call.end - call.start, format: bases },
   field("n_probes", "probes", whole),
@@ -42,7 +72,9 @@ const genomePlot = new Plot(byId("genome"), (from, to) => {
   const chromosome = chromosomeAt(sample, (from + to) / 2);
   showRegion(chromosome, ...(from === to ? [-Infinity, Infinity] : [from, to]));
 });
-const regionPlot = new Plot(byId("region"), (from, to) => (from === to ? chooseCallAt(from) : showRegion(view.chromosome, from, to)));
+const regionPlot = new Plot(byId("region"), (from, to) =>
+  from === to ? chooseCallAt(from) : showRegion(view.chromosome, from, to),
+);
 
 // Strips are drawn as they scroll into sight, and kept.
 const strips = new Map();
@@ -63,11 +95,18 @@ function overview({ number }) {
 }
 
 function stateText({ state, class: finer }) {
-  return !finer || finer === state ? state : finer.includes(state) ? finer.replace("_", " ") : `${state} (${finer.slice(0, 3)}.)`;
+  return !finer || finer === state
+    ? state
+    : finer.includes(state)
+      ? finer.replace("_", " ")
+      : `${state} (${finer.slice(0, 3)}.)`;
 }
 
 function complain(error) {
-  Object.assign(byId("error"), { hidden: false, textContent: `This report is damaged, or the browser too old for it: ${error}` });
+  Object.assign(byId("error"), {
+    hidden: false,
+    textContent: `This report is damaged, or the browser too old for it: ${error}`,
+  });
 }
 
 async function openSample(row) {
@@ -77,11 +116,17 @@ async function openSample(row) {
   if (opening !== row) return;
   sample = loaded;
   byId("name").textContent = row.sample;
-  byId("flags").replaceChildren(...row.flags.map((name) => element("p", {}, badge(name), ` ${CONSTANTS.flags[name]}`)));
-  byId("flags").append(...sample.warnings.map((text) => element("p", { className: "problem" }, `Warning: ${text}.`)));
+  byId("flags").replaceChildren(
+    ...row.flags.map((name) => element("p", {}, badge(name), ` ${CONSTANTS.flags[name]}`)),
+  );
+  byId("flags").append(
+    ...sample.warnings.map((text) => element("p", { className: "problem" }, `Warning: ${text}.`)),
+  );
   // The template has escaped it.
   byId("model").innerHTML = sample.model;
-  const columns = CALL_COLUMNS.filter(({ name }, at) => at < 5 || sample.calls.some((call) => call[name] != null));
+  const columns = CALL_COLUMNS.filter(
+    ({ name }, at) => at < 5 || sample.calls.some((call) => call[name] != null),
+  );
   callTable.show(columns, sample.calls);
   genomePlot.draw(sample, { left: 0, right: sample.length });
   if (!callTable.step(1)) showRegion(sample.chromosomes[0], -Infinity, Infinity);
@@ -97,7 +142,9 @@ function showCall(call) {
 
 function chooseCallAt(x) {
   const away = (call) => Math.max(call.left - x, x - call.right);
-  const near = sample.calls.filter((call) => call.chromosome === view.chromosome && away(call) < (view.right - view.left) / 100);
+  const near = sample.calls.filter(
+    (call) => call.chromosome === view.chromosome && away(call) < (view.right - view.left) / 100,
+  );
   callTable.mark(near.sort((a, b) => away(a) - away(b))[0] ?? null);
   markCall();
 }
@@ -108,7 +155,9 @@ function showRegion(chromosome, from, to) {
   view = { chromosome, left, right: Math.round(Math.min(Math.max(to, left + LEAST_BASES), last)) };
   regionPlot.draw(sample, view);
   genomePlot.highlight(view);
-  const probes = sample.level.subarray(regionPlot.first, regionPlot.last).reduce((count, level) => count + !isNaN(level), 0);
+  const probes = sample.level
+    .subarray(regionPlot.first, regionPlot.last)
+    .reduce((count, level) => count + !isNaN(level), 0);
   byId("in-view").textContent = `${whole(probes)} ${probes === 1 ? "probe" : "probes"}`;
   byId("place").value = placeText(view);
   byId("place").setCustomValidity("");
@@ -119,14 +168,20 @@ function markCall() {
   const call = callTable.chosen;
   const isInView = call && call.left < view.right && call.right > view.left;
   regionPlot.highlight(isInView && call);
-  const parts = callTable.columns.map((column) => isInView && textOf(column, call) && `${column.label} ${textOf(column, call)}`);
+  const parts = callTable.columns.map(
+    (column) => isInView && textOf(column, call) && `${column.label} ${textOf(column, call)}`,
+  );
   byId("details").textContent = parts.filter(Boolean).join(" · ");
 }
 
 function move(shift, zoom) {
   const { chromosome, left, right } = view;
   const size = Math.min((right - left) * zoom, chromosome.length);
-  const start = clamp((left + right - size) / 2 + shift * size, chromosome.offset, chromosome.offset + chromosome.length - size);
+  const start = clamp(
+    (left + right - size) / 2 + shift * size,
+    chromosome.offset,
+    chromosome.offset + chromosome.length - size,
+  );
   showRegion(chromosome, start, start + size);
 }
 
@@ -136,7 +191,10 @@ function goTo(text) {
   const chromosome = sample.chromosomes.find((known) => key(known.name) === key(name));
   const x = (position) => chromosome.offset + Number(position.replaceAll(",", ""));
   if (chromosome) showRegion(chromosome, from ? x(from) - 1 : -Infinity, to ? x(to) : Infinity);
-  else byId("place").setCustomValidity("Give a chromosome of this sample, or a region such as 7:55,000,001-56,000,000.");
+  else
+    byId("place").setCustomValidity(
+      "Give a chromosome of this sample, or a region such as 7:55,000,001-56,000,000.",
+    );
   byId("place").reportValidity();
 }
 
@@ -154,5 +212,8 @@ addEventListener("resize", () => {
   showRegion(view.chromosome, view.left, view.right);
 });
 
-cohortTable.show(SAMPLE_COLUMNS, CONSTANTS.samples.map((row, number) => ({ ...row, number })));
+cohortTable.show(
+  SAMPLE_COLUMNS,
+  CONSTANTS.samples.map((row, number) => ({ ...row, number })),
+);
 cohortTable.step(1);

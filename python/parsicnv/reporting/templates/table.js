@@ -25,7 +25,11 @@ class Table {
     Object.assign(this, { columns, rows, chosen: null });
     this.body = element("tbody");
     this.headers = columns.map((column) => {
-      const button = element("button", { title: column.help ?? "", onclick: () => this.sortBy(column) }, column.label);
+      const button = element(
+        "button",
+        { title: column.help ?? "", onclick: () => this.sortBy(column) },
+        column.label,
+      );
       return element("th", { className: column.isText ? "text" : "" }, button);
     });
     this.more = element("button", { onclick: () => this.addPage() }, "Show more");
@@ -48,7 +52,9 @@ class Table {
     this.headers.forEach((header, at) => {
       header.ariaSort = this.columns[at] !== sorted ? null : sign > 0 ? "ascending" : "descending";
     });
-    this.count.textContent = (words.length ? `${whole(this.found.length)} of ` : "") + (this.rows.length ? whole(this.rows.length) : "none");
+    this.count.textContent =
+      (words.length ? `${whole(this.found.length)} of ` : "") +
+      (this.rows.length ? whole(this.rows.length) : "none");
     this.body.replaceChildren();
     this.listing.scrollTop = 0;
     this.addPage();
@@ -58,7 +64,9 @@ class Table {
   matches(row, word) {
     return this.columns.some((column) => {
       const text = column.isText ? textOf(column, row).toLowerCase() : "";
-      return word.includes(":") ? text.startsWith(word) || text.startsWith(`chr${word}`) : text.includes(word);
+      return word.includes(":")
+        ? text.startsWith(word) || text.startsWith(`chr${word}`)
+        : text.includes(word);
     });
   }
 
@@ -79,7 +87,11 @@ class Table {
       event.preventDefault();
       this.step(step, row)?.focus();
     };
-    return element("tr", { tabIndex: 0, ariaCurrent: row === this.chosen, onclick: () => this.choose(row), onkeydown }, ...cells);
+    return element(
+      "tr",
+      { tabIndex: 0, ariaCurrent: row === this.chosen, onclick: () => this.choose(row), onkeydown },
+      ...cells,
+    );
   }
 
   // Chooses the row so many below `from`, and returns its line.
