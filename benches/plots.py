@@ -11,8 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
+
+import parsicnv as pc
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -39,6 +40,9 @@ def compare(name: str, probes: pl.DataFrame, folder: Path, repeats: int = 3) -> 
 
 
 def genome(folder: Path) -> None:
+    few = pl.DataFrame({"chrom": range(1, 23), "start": 1000, "log2": 0.0})
+    least = seconds(lambda: pc.plot.save(pc.plot.genome(few), folder / "genome.png"))
+    print(f"matplotlib's share, with one probe a chromosome: {least:.3f} s")
     for kind in ("tumour", "flat", "tiling"):
         compare(f"{kind}, 1,000,000", pc.simulate(kind, 1_000_000, seed=7), folder)
     probes, row = pc.simulate("tumour", 1_000_000, seed=7).drop("truth", "level"), pl.int_range(pl.len())

@@ -3,16 +3,17 @@ import sys
 import xml.etree.ElementTree as ET
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from parsicnv.plot.dots import Dots
-from parsicnv.views import COLORS, DARK, LONE, contexts, histogram_of
 from scipy import ndimage, stats
 from sklearn.metrics import roc_auc_score
+
+import parsicnv as pc
+from parsicnv.plot.dots import Dots
+from parsicnv.views import COLORS, DARK, LONE, contexts, histogram_of
 
 GENES = pl.DataFrame(
     {

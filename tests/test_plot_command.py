@@ -1,8 +1,9 @@
 import xml.etree.ElementTree as ET
 
-import parsicnv as pc
 import polars as pl
 import pytest
+
+import parsicnv as pc
 from parsicnv.io.tsv import write_tsv
 
 

@@ -2,9 +2,10 @@ import re
 from html.parser import HTMLParser
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
+
+import parsicnv as pc
 from parsicnv.analysis import BuildWarning
 from parsicnv.reporting.quality import with_flags
 

@@ -3,9 +3,10 @@
 import re
 import shutil
 
-import parsicnv as pc
 import polars as pl
 import pytest
+
+import parsicnv as pc
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect

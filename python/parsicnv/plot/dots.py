@@ -106,4 +106,4 @@ def _spread(counts: NDArray[np.uint32], radius: float) -> NDArray[np.uint32]:
 def _shades(ramp: NDArray[np.uint32], most: int) -> NDArray[np.uint32]:
     """The colour for each number of points."""
     depth = ((np.arange(most + 1) - 1).clip(0) / max(most - 1, 12)) ** 0.5
-    return ramp[(depth * (len(ramp) - 1)).astype(np.intp)]
+    return np.asarray(ramp[(depth * (len(ramp) - 1)).astype(np.intp)])

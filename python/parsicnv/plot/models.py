@@ -1,13 +1,14 @@
 """What a model has learnt: its emissions and its state-context tree."""
 
 import itertools
+from textwrap import fill
 
 import numpy as np
 import polars as pl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from parsicnv.errors import InputError
 from parsicnv.plot.canvas import INK, RULE, SMALL, axes_for, label, legend, plain, swatch
@@ -56,10 +57,16 @@ def histogram(
     most = max(found.counts.max(), 1)
     ax.set(xlim=found.edges[[0, -1]], yscale="log" if log else "linear")
     ax.set_ylim((0.5, 3 * most) if log else (0, 1.15 * most))
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.tick_params(axis="y", which="minor", left=False, labelleft=False)
     label(ax, plain(profile.name), LOG_RATIO, "probes")
-    legend(ax, lines, "upper left" if -found.edges[0] > found.edges[-1] else "upper right", found.caption)
+    legend(
+        ax,
+        lines,
+        "upper left" if -found.edges[0] > found.edges[-1] else "upper right",
+        fill(found.caption, 16),
+    )
     return ax
 
 

@@ -115,8 +115,8 @@ def _mark_beyond(
     low, high = ax.get_ylim()
     step, inset = ruler.span / points_across(ax), 0.015 * (high - low)
     for rows, edge, marker in (
-        (np.flatnonzero(y < low), low + inset, "v"),
-        (np.flatnonzero(y > high), high - inset, "^"),
+        (np.flatnonzero(y < low + inset / 2), low + inset, "v"),
+        (np.flatnonzero(y > high - inset / 2), high - inset, "^"),
     ):
         for state in _LAYERS:
             own = x[rows[states[rows] == STATES.index(state)]]
