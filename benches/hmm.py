@@ -57,8 +57,12 @@ def compare(values, order):
         ),
     }
     for job, (ours, theirs) in rows.items():
-        print(f"order {order}, {job}: {ours * 1e3:.2f} ms, hmmlearn {theirs * 1e3:.0f} ms, {theirs / ours:.1f}x")
-    print(f"order {order}, two threads against one: {rows['EM iteration'][0] / iteration(2):.2f}x", flush=True)
+        print(
+            f"order {order}, {job}: {ours * 1e3:.2f} ms, hmmlearn {theirs * 1e3:.0f} ms, {theirs / ours:.1f}x"
+        )
+    print(
+        f"order {order}, two threads against one: {rows['EM iteration'][0] / iteration(2):.2f}x", flush=True
+    )
 
 
 def compare_permutations(probes):
@@ -68,10 +72,14 @@ def compare_permutations(probes):
     lengths = [len(values) for values in chromosomes]
 
     def permute():
-        return peer.predict(np.concatenate([rng.permutation(values) for values in chromosomes])[:, None], lengths)
+        return peer.predict(
+            np.concatenate([rng.permutation(values) for values in chromosomes])[:, None], lengths
+        )
 
     ours, theirs = best_time(lambda: pc.call(probes, model, threads=2)), 100 * best_time(permute)
-    print(f"100 permutations on two threads: {ours:.3f} s, NumPy and hmmlearn {theirs:.2f} s, {theirs / ours:.1f}x")
+    print(
+        f"100 permutations on two threads: {ours:.3f} s, NumPy and hmmlearn {theirs:.2f} s, {theirs / ours:.1f}x"
+    )
 
 
 def main():

@@ -18,7 +18,7 @@ def as_probes(probes: Probes) -> pl.DataFrame:
 
     `sample` and `end` may be left out. Bare log-ratios are one chromosome with a probe at every base.
     """
-    frame = _as_frame(probes)
+    frame = as_frame(probes)
     require_columns(frame, ["chrom", "start", "log2"], "the probes")
     if frame.is_empty():
         raise InputError("there are no probes: the table is empty")
@@ -83,7 +83,7 @@ def _sorted(probes: pl.DataFrame, chromosomes: list[str]) -> pl.DataFrame:
     return ordered.sort(first + (row - first + 1) * _GOLDEN_RATIO % 1)
 
 
-def _as_frame(probes: Probes) -> pl.DataFrame:
+def as_frame(probes: Probes) -> pl.DataFrame:
     if isinstance(probes, pl.DataFrame | pl.LazyFrame):
         return probes if isinstance(probes, pl.DataFrame) else probes.collect()
     if hasattr(probes, "columns"):

@@ -21,7 +21,7 @@ from parsicnv.frames import (
     Probes,
     require_columns,
 )
-from parsicnv.probes import _as_frame, as_probes, split_samples
+from parsicnv.probes import as_frame, as_probes, split_samples
 from parsicnv.result import Result
 
 # A result, or any tool's segments: `chrom`, `start`, `end`, `state` and perhaps `sample`.
@@ -35,7 +35,7 @@ def as_regions(regions: Any, what: str) -> pl.DataFrame:
     """The frame with a checked `chrom`, `start` and `end`."""
     if not isinstance(regions, pl.LazyFrame) and not hasattr(regions, "columns"):
         raise InputError(f"{what} must be a frame with chrom, start and end; got {type(regions).__name__}")
-    frame = _as_frame(regions)
+    frame = as_frame(regions)
     require_columns(frame, _PLACE, what)
     frame = frame.with_columns(_filled(frame[name], kind, what) for name, kind in _PLACE.items())
     start, end = frame["start"], frame["end"]

@@ -33,7 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args = _parser(arguments).parse_args(arguments)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(f"parsicnv: warning: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"parsicnv: warning: {message}", file=sys.stderr
+            )
             return args.run(args) or 0
     except KeyboardInterrupt:
         print("parsicnv: interrupted", file=sys.stderr)

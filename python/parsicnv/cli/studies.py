@@ -39,7 +39,11 @@ class Keywords:
         shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
         usual: dict[str, Any] = {"type": str if default is None else type(default), "default": default}
         help += "" if default is None else f" (default: {shown})"
-        self._parser.add_argument(f"--{name.replace('_', '-')}", help=help, **usual | how)
+        self._parser.add_argument(
+            f"--{name.replace('_', '-')}",
+            help=help,
+            **({"default": default} if "action" in how else usual) | how,
+        )
 
 
 def add_threshold(parser: argparse.ArgumentParser) -> None:
@@ -94,14 +98,15 @@ def keywords(args: argparse.Namespace, names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names.split()}
 
 
-def protect_inputs(args: argparse.Namespace) -> None:
+def protect_inputs(args: argparse.Namespace, *further_outputs: str | None) -> None:
     given = (
         value if isinstance(value, list) else [value]
         for name, value in vars(args).items()
         if name != "output"
     )
     paths = [path for values in given for path in values if isinstance(path, Path)]
-    refuse_overwriting([*paths, *(path / "segments.tsv" for path in paths)], args.output)
+    for output in filter(None, (args.output, *further_outputs)):
+        refuse_overwriting([*paths, *(path / "segments.tsv" for path in paths)], Path(output))
 
 
 def read_all_segments(paths: Sequence[Path], threshold: float) -> pl.DataFrame:

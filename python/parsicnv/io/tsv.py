@@ -23,10 +23,10 @@ def from_text(column: pl.Expr) -> pl.Expr:
 
 
 def dump_tsv(table: pl.DataFrame, file: IO[bytes], *, header: bool = True) -> None:
-    rounded = cs.float().round_sig_figs(6)
-    table.with_columns(as_text(cs.string().as_expr()), rounded).write_csv(
-        file, separator="\t", include_header=header
-    )
+    texts = table.select(cs.string().as_expr().unique().str.contains(_FORMULA).any())
+    guarded = [as_text(pl.col(name)) for name in texts.columns if texts[name].any()]
+    shown = table.with_columns(*guarded, cs.float().round_sig_figs(6))
+    shown.write_csv(file, separator="\t", include_header=header)
 
 
 def write_tsv(table: pl.DataFrame, path: str | PathLike[str]) -> None:

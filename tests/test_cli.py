@@ -1,0 +1,126 @@
+"""The options and messages of `call`, `fit` and `simulate`."""
+
+import json
+import os
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import parsicnv as pc
+from parsicnv.cli import COMMANDS
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_explains_itself(cli, command, capfd):
+    with pytest.raises(SystemExit, match="0"):
+        cli(command, "--help")
+    assert capfd.readouterr().out.startswith(f"usage: parsicnv {command}")
+
+
+def test_call_tells_what_it_read_and_found(cli, coriell_file, tmp_path):
+    printed = cli("call", coriell_file, "-o", tmp_path / "calls").err
+    assert "samples:  2 (GM05296, GM13330)" in printed
+    assert "GM13330: 1 loss and 1 gain" in printed
+
+
+@pytest.mark.parametrize(
+    ("options", "method"),
+    [
+        (["--order", 2, "--log-phi", -20, "--center", -0.1], pc.PHMM(order=2, log_phi=-20, center=-0.1)),
+        (["--method", "hmm", "--permutations", 7, "--seed", 5], pc.HMM(permutations=7, seed=5)),
+        (
+            ["--method", "cbs", "--smooth", "--undo-splits", "sdundo"],
+            pc.CBS(smooth=True, undo_splits="sdundo"),
+        ),
+        (["--method", "least-squares", "--seed", 5], pc.LeastSquares()),
+    ],
+)
+def test_flags_are_the_methods_options(cli, coriell_file, tmp_path, options, method):
+    cli("call", coriell_file, "-o", tmp_path / "calls", *options)
+    assert_frame_equal(
+        pc.load_result(tmp_path / "calls").segments, pc.call(pc.read_probes(coriell_file), method).segments
+    )
+    assert json.loads((tmp_path / "calls" / "run.json").read_text())["settings"]["method"] == method.name
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--order", 7], "order 7 is past the limit of 6"),
+        (["--alpha", 0.1], "--alpha is not an option of the method auto, but of --method cbs"),
+        (["--threads", 0], "threads must be a whole number"),
+        (["--sex", "male"], "the reference's"),
+        (["--model", "absent.json"], "absent.json"),
+    ],
+)
+def test_bad_options_get_one_line(cli, coriell_file, tmp_path, options, message):
+    [line] = cli("call", coriell_file, "-o", tmp_path / "calls", *options, status=1).err.splitlines()
+    assert message in line
+
+
+def test_a_sample_sheet_gives_each_sample_its_facts(cli, coriell_file, tmp_path):
+    sheet, folder = tmp_path / "sheet.csv", tmp_path / "calls"
+    sheet.write_text("Sample;Sex;Purity\nGM05296;F;100%\nGM13330;;0,9\n")
+    cli("call", coriell_file, "-o", folder, "--sample-sheet", sheet, "--reference-sex", "male")
+    facts = pc.Genome(
+        sex={"GM05296": "female", "GM13330": None},
+        reference_sex="male",
+        purity={"GM05296": 1, "GM13330": 0.9},
+    )
+    result = pc.load_result(folder)
+    assert_frame_equal(result.segments, pc.call(pc.read_probes(coriell_file), genome=facts).segments)
+    assert "X" not in result.calls["chrom"]
+    sheet.write_text("sample,purity\nGM05296,most\n")
+    assert (
+        "'most' cannot be the purity"
+        in cli("call", coriell_file, "-o", folder, "--sample-sheet", sheet, status=1).err
+    )
+
+
+@pytest.mark.parametrize("name", ["profile.tsv", "profile.parquet"])
+def test_simulated_files_read_back_and_follow_the_seed(cli, tmp_path, name):
+    cli("simulate", "tumour", "--probes", 3000, "--seed", 2, "-o", tmp_path / name)
+    found = pc.read_probes(tmp_path / name)
+    assert_frame_equal(found, pc.simulate("tumour", 3000, seed=2).select(found.columns))
+    assert not found["log2"].equals(pc.simulate("tumour", 3000, seed=3)["log2"])
+
+
+@pytest.mark.parametrize("method", ["auto", "phmm", "hmm", "cbs"])
+def test_the_calls_are_the_same_without_vector_instructions(cli, tmp_path, method):
+    profile = tmp_path / "profile.parquet"
+    pl.concat(pc.simulate(kind, 20_000) for kind in ("tiling", "tumour")).write_parquet(profile)
+    cli("call", profile, "--method", method, "-o", tmp_path / "best")
+    for level in ("off", "avx2"):
+        command = [
+            sys.executable,
+            "-m",
+            "parsicnv",
+            "call",
+            profile,
+            "--method",
+            method,
+            "-o",
+            tmp_path / level,
+        ]
+        subprocess.run(command, env=os.environ | {"PARSICNV_SIMD": level}, check=True)
+        assert_frame_equal(
+            pc.load_result(tmp_path / level).segments,
+            pc.load_result(tmp_path / "best").segments,
+            abs_tol=1e-4,
+        )
+
+
+def test_call_imports_nothing_heavy(coriell_file, tmp_path):
+    script = "import sys; from parsicnv.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    ended = subprocess.run(
+        [sys.executable, "-c", script, "call", coriell_file, "-o", tmp_path / "calls"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert not {"matplotlib", "jinja2", "scipy", "pandas", "fastexcel", "parsicnv.analysis"} & set(
+        ended.stdout.split()
+    )

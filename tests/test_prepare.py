@@ -1,0 +1,248 @@
+"""What is done to a sample once, whatever the method."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+import parsicnv as pc
+from parsicnv.chromosomes import natural_order
+
+METHODS = [
+    pc.Auto(),
+    pc.PHMM(),
+    pc.HMM(permutations=5),
+    pc.CBS(),
+    pc.LeastSquares(),
+    pc.BayesianHMM(max_sweeps=750),
+]
+each_method = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+
+
+def genome(levels, size=300, noise=0.1, sample="s", seed=0):
+    """One chromosome for each entry of `levels`: a number, or a level for each probe."""
+    rng = np.random.default_rng(seed)
+    return pl.concat(
+        pl.DataFrame(
+            {
+                "sample": sample,
+                "chrom": chrom,
+                "start": np.arange(size) * 1000,
+                "log2": rng.normal(level, noise, size),
+            }
+        )
+        for chrom, level in levels.items()
+    )
+
+
+def block(level, first=100, last=140, size=300):
+    return np.where((first <= np.arange(size)) & (np.arange(size) < last), level, 0.0)
+
+
+def calls(result):
+    return result.calls.filter(pl.col("n_probes") > 5).select("chrom", "state").rows()
+
+
+@each_method
+def test_neither_row_order_nor_threads_nor_other_samples_change_a_result(coriell_file, method):
+    probes = pc.read_probes(coriell_file).drop("probe")
+    expected, shuffled = (
+        pc.call(probes, method, threads=1),
+        pc.call(probes.sample(fraction=1, shuffle=True, seed=1), method, threads=3),
+    )
+    for name in ("segments", "probes", "samples"):
+        assert_frame_equal(getattr(shuffled, name), getattr(expected, name), check_exact=True)
+    assert_frame_equal(
+        pc.call(probes.filter(sample="GM13330"), method).segments, expected.segments.filter(sample="GM13330")
+    )
+
+
+@each_method
+@pytest.mark.parametrize("values", [[0.3], [0.0] * 50, [1.5] * 50, [0.1, np.nan]])
+def test_constant_and_tiny_profiles_are_neutral(method, values):
+    result = pc.call(values, method)
+    assert result.segments.select("start", "end", "state").rows() == [(0, len(values), "neutral")]
+
+
+PROBES = st.lists(
+    st.tuples(
+        st.sampled_from(["1", "2", "X"]),
+        st.integers(0, 12),
+        st.integers(0, 30),
+        st.sampled_from([None, np.nan, np.inf, 0.0, 0.02, -0.03, 1.0, -2.0, -25.0, 1e6]) | st.floats(-3, 3),
+        st.sampled_from([1.0, 1.0, 0.2, 0.0, None]),
+    ),
+    min_size=1,
+    max_size=60,
+)
+
+
+@each_method
+@given(rows=PROBES, weighted=st.booleans())
+def test_segments_never_overlap_and_account_for_every_value(method, rows, weighted):
+    schema = {
+        "chrom": pl.String,
+        "start": pl.Int64,
+        "end": pl.Int64,
+        "log2": pl.Float64,
+        "weight": pl.Float64,
+    }
+    probes = pl.DataFrame([("1", 5, 1, 0.0, 1.0), *rows], schema, orient="row").with_columns(
+        pl.col("end") + pl.col("start")
+    )
+    result = pc.call(probes if weighted else probes.drop("weight"), method)
+    usable = pl.col("log2").is_finite() & ((pl.col("weight") > 0) if weighted else True)
+    assert result.probes.height == probes.height
+    assert result.segments["n_probes"].sum() == probes.filter(usable).height
+    assert result.segments.select((pl.col("start") >= pl.col("end").shift().over("chrom")).all()).item()
+    assert result.segments.select(
+        ((pl.col("start") < pl.col("end")) & pl.col("log2").is_finite()).all()
+    ).item()
+    by_state = result.probes.drop_nulls("centered")["state"].value_counts().rows()
+    assert dict(by_state) == dict(result.segments.group_by("state").agg(pl.sum("n_probes")).rows())
+
+
+@each_method
+def test_missing_values_stay_and_carry_no_evidence(method):
+    probes = genome({"1": block(-1.0), "2": 0, "3": 0})
+    gone = (
+        (pl.int_range(pl.len()) % 3 == 1)
+        | pl.col("start").is_between(140_000, 159_000)
+        | (pl.col("chrom") == "3")
+    )
+    result = pc.call(probes.with_columns(log2=pl.when(~gone).then("log2")), method)
+    assert result.probes.height == 900
+    assert result.calls.filter(pl.col("n_probes") > 5).select("start", "end", "n_probes").rows() == [
+        (101_000, 138_001, 26)
+    ]
+    assert result.segments["chrom"].unique(maintain_order=True).to_list() == ["1", "2"]
+    assert result.samples["share_missing"][0] == pytest.approx(probes.filter(gone).height / 900)
+
+
+def test_each_way_of_centring_reports_its_shift():
+    probes = genome({"1": 0.3, "2": 0.3, "3": 0.3, "4": 0.9, "5": 0.9}, size=2000, noise=0.2)
+    shifts = [
+        pc.call(probes, pc.CBS(center=center)).samples["shift"][0]
+        for center in ("median", "mode", "none", -0.1)
+    ]
+    assert shifts == [probes["log2"].median(), pytest.approx(0.3, abs=0.015), 0, -0.1]
+    result = pc.call(probes, pc.CBS(center=0.3))
+    assert_frame_equal(result.probes.select("log2"), probes.select("log2"))
+    np.testing.assert_allclose(result.probes["centered"], probes["log2"] - 0.3)
+
+
+def test_pandas_frames_and_bare_arrays_give_the_same_calls():
+    probes, method = genome({"1": block(1.0)}), pc.PHMM(order=1)
+    frame = pd.DataFrame(probes.to_dict(as_series=False)).astype({"chrom": int, "sample": "category"})
+    assert_frame_equal(pc.call(frame, method).probes, pc.call(probes, method).probes)
+    assert (
+        pc.call(probes["log2"].to_numpy(), method)
+        .probes["state"]
+        .equals(pc.call(probes, method).probes["state"])
+    )
+
+
+def test_a_probe_without_weight_has_no_say():
+    probes = genome({"1": block(0.8, 100, 104), "2": block(0.8, 100, 104)})
+    weights = (
+        pl.when(pl.col("chrom").eq("2") & pl.col("start").is_between(100_000, 103_000))
+        .then(0.005)
+        .otherwise(1.0)
+    )
+    assert pc.call(probes.with_columns(weight=weights), pc.PHMM(order=1)).calls["chrom"].to_list() == ["1"]
+
+
+@each_method
+def test_no_segment_crosses_a_gap(method):
+    probes = genome({"chr1": block(-1.0), "chr2": 0}).filter(~pl.col("start").is_between(200_000, 249_000))
+    gaps = pl.DataFrame({"chrom": ["1"], "start": [119_500], "end": [119_900]})
+    result = pc.call(probes, method, genome=pc.Genome(gaps=gaps, max_gap=20_000))
+    assert {(0, "chr1"), (100_000, "chr1"), (120_000, "chr1"), (250_000, "chr1"), (250_000, "chr2")} <= set(
+        result.segments.select("start", "chrom").rows()
+    )
+    with pytest.raises(pc.InputError, match="no chromosome in common"):
+        pc.call(probes, method, genome=pc.Genome(gaps=gaps.with_columns(chrom=pl.lit("7"))))
+
+
+@pytest.mark.parametrize("method", [pc.Auto(), pc.PHMM(order=1), pc.CBS()], ids=lambda method: method.name)
+def test_sex_chromosomes_are_left_out_of_centring_and_called_against_the_stated_sexes(method):
+    probes = genome({"1": block(-0.8, 60, 140), "X": -0.6 + block(0.7), "Y": 2.0})
+    unstated = pc.call(probes.filter(pl.col("chrom") != "Y"), method)
+    assert abs(unstated.samples["shift"][0]) < 0.06
+    assert calls(unstated) == [("1", "loss"), ("X", "loss"), ("X", "loss")]
+    stated = pc.call(probes, method, genome=pc.Genome(sex={"s": "male"}, reference_sex="female"))
+    assert calls(stated) == [("1", "loss"), ("X", "gain")]
+
+
+def test_a_whole_extra_x_is_a_gain_against_the_other_sex():
+    facts = pc.Genome(sex="male", reference_sex="female", purity=1.0)
+    result = pc.call(genome({"1": 0, "2": 0, "X": 0}), pc.CBS(), genome=facts)
+    assert result.segments.select("state", "copy_number").rows() == [
+        ("neutral", 2),
+        ("neutral", 2),
+        ("gain", 2),
+    ]
+
+
+def test_yeasts_chromosome_x_is_an_autosome():
+    levels = {"chrIX": 0.0, "chrX": 1.0, "chrXI": 1.0}
+    assert pc.call(genome(levels), pc.CBS()).samples["shift"][0] > 0.8
+    assert (
+        pc.call(genome(levels), pc.CBS(), genome=pc.Genome(sex_chromosomes=["X", "XI"])).samples["shift"][0]
+        < 0.1
+    )
+
+
+def test_purity_and_ploidy_give_whole_copy_numbers():
+    copies = np.array([3, 3, 3, 0, 1, 2, 4, 9])
+    levels = np.log2((0.6 * copies + 0.8) / (0.6 * 3 + 0.8))
+    probes = genome({str(at + 1): level for at, level in enumerate(levels)}, noise=0.05)
+    result = pc.call(probes, pc.LeastSquares(center="none"), genome=pc.Genome(purity=0.6, ploidy=3))
+    assert result.segments["copy_number"].to_list() == copies.tolist()
+
+
+def test_quality_figures_describe_the_noise():
+    innovations = np.random.default_rng(1).normal(0, 0.2, 50_001)
+    white, linked = (
+        pc.call(x, pc.Auto()).samples for x in (innovations, innovations[1:] + 0.5 * innovations[:-1])
+    )
+    assert white.select("noise", "autocorrelation", "share_called").row(0) == pytest.approx(
+        (0.2, 0, 0), abs=0.015
+    )
+    assert linked["autocorrelation"][0] == pytest.approx(0.4, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["chr1", "chr2", "chr10", "chrX", "chrY", "chr1_random", "chrM"],
+        ["I", "II", "IV", "V", "IX", "X", "XI", "MT"],
+        ["2L", "2R", "3L", "4", "X"],
+    ],
+)
+def test_chromosomes_come_in_natural_order(names):
+    assert natural_order(sorted(names, reverse=True)) == names
+
+
+@pytest.mark.parametrize(
+    ("probes", "message"),
+    [
+        (pl.DataFrame(schema=["chrom", "start", "log2"]), "empty"),
+        (pl.DataFrame({"chrom": ["1"], "start": [1]}), "lack the column log2"),
+        (pl.DataFrame({"chrom": "1", "start": [1, 2], "log2": ["0.1", "high"]}), "'high' in row 1"),
+        (pl.DataFrame({"chrom": "1", "start": [1, None], "log2": 0.1}), "no start in row 1"),
+        (
+            pl.DataFrame({"sample": "a", "chrom": "1", "start": [1], "log2": np.nan}),
+            "sample 'a': all its log-ratios are missing",
+        ),
+        (pl.DataFrame({"chrom": "1", "start": [1], "log2": 0.1, "weight": -1}), "weights must be"),
+        ([0.0, 0.0, 1e200], "lies beyond"),
+        ("probes.tsv", "read_probes"),
+    ],
+)
+def test_bad_probes_get_a_message_that_names_the_cause(probes, message):
+    with pytest.raises(pc.InputError, match=message):
+        pc.call(probes)
