@@ -14,8 +14,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
+
+import parsicnv as pc
 
 KEYS = ["sample", "chrom"]
 TEXT = {"sample": pl.String, "chrom": pl.String}

@@ -12,8 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
+
+import parsicnv as pc
 
 # A child's peak starts at its parent's, so a small process stands between.
 PEAK = """

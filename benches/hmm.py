@@ -11,9 +11,9 @@ import logging
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
 from threadpoolctl import threadpool_limits
-from timing import best_time
 
 import parsicnv as pc
+from timing import best_time
 
 PASSES = 20
 

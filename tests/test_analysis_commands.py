@@ -2,11 +2,12 @@
 
 import io
 
-import parsicnv as pc
 import polars as pl
 import pytest
-from parsicnv.cli import main
 from polars.testing import assert_frame_equal
+
+import parsicnv as pc
+from parsicnv.cli import main
 from reference.intervals import segments_of
 
 

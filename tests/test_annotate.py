@@ -3,11 +3,12 @@ import subprocess
 
 import numpy as np
 import pandas as pd
-import parsicnv as pc
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import parsicnv as pc
 from reference.intervals import overlapping_pairs, regions, rows
 
 BANDS = regions(

@@ -4,10 +4,11 @@ import json
 import pickle
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+
+import parsicnv as pc
 
 NOISE = 0.2
 CHANCES = ["p_loss", "p_neutral", "p_gain"]

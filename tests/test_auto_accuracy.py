@@ -1,9 +1,10 @@
 """The default caller against known answers: simulated, and real where the reference data are at hand."""
 
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
+
+import parsicnv as pc
 
 CHANGED = pl.col("state") != "neutral"
 

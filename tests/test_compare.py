@@ -1,8 +1,9 @@
-import parsicnv as pc
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import parsicnv as pc
 from reference.intervals import bases, probes_from, regions, rows, segments_of
 
 

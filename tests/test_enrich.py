@@ -1,13 +1,14 @@
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
+
+import parsicnv as pc
 from parsicnv.analysis.exact import benjamini_hochberg, exact_p
 from parsicnv.analysis.rotation import p_and_q
 from reference.intervals import bases, probes_from, regions, segments_of
-from scipy import stats
 
 features_rows = st.tuples(st.sampled_from("12"), st.integers(0, 900), st.integers(1, 400)).map(
     lambda row: (row[0], row[1], row[1] + row[2])

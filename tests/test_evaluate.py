@@ -1,12 +1,13 @@
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reference.intervals import bases, probes_from, regions, rows, segments_of
 from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
+
+import parsicnv as pc
+from reference.intervals import bases, probes_from, regions, rows, segments_of
 
 
 def figures(evaluation, state="loss"):

@@ -1,9 +1,10 @@
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import parsicnv as pc
 from reference.intervals import bases, probes_from, regions, rows, segments_of
 
 

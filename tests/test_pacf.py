@@ -1,9 +1,10 @@
 import numpy as np
-import parsicnv as pc
 import polars as pl
 import pytest
 from scipy.signal import lfilter
 from statsmodels.tsa.stattools import pacf
+
+import parsicnv as pc
 
 
 class Autoregression:

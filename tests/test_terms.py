@@ -1,7 +1,8 @@
 import gzip
 
-import parsicnv as pc
 import pytest
+
+import parsicnv as pc
 
 GAF = "!gaf-version: 2.2\n!\n" + "".join(
     f"TAIR\t{gene}\t{symbol}\t{qualifier}\t{term}\tPMID:1\tIDA\t\tF\t"

@@ -25,7 +25,7 @@ from parsicnv.methods.base import Method, Model
 from parsicnv.prepare import prepare_each
 from parsicnv.probes import as_probes, sample_name, split_samples
 from parsicnv.sample import pool
-from parsicnv.threads import Progress, run_each, runner_for
+from parsicnv.threads import Progress, outcome_of, run_each, runner_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -206,7 +206,7 @@ def _distribute(
     try:
         for task, future in zip(tasks, futures, strict=True):
             try:
-                outcomes.append(future.result())
+                outcomes.append(outcome_of(future))
             except WriteError:
                 raise
             except Exception as error:  # Each executor has its own way to say that its workers died.

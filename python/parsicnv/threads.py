@@ -3,11 +3,15 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from parsicnv._core import Runner
 from parsicnv.options import check_number
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 MAX_THREADS = 1024
 Progress = Callable[[float], object]
@@ -66,8 +70,17 @@ def run_each(
         return list(map(run, shares))
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(at_once) as pool:
-        try:
-            return list(pool.map(run, shares))
-        finally:
-            stopped = True
+    pool = ThreadPoolExecutor(at_once)
+    try:
+        return list(map(outcome_of, [pool.submit(run, number) for number in shares]))
+    finally:
+        stopped = True
+        pool.shutdown(cancel_futures=True)
+
+
+def outcome_of(future: "Future[Outcome]") -> Outcome:
+    """Waits in short spells: under Polars' signal handler, Ctrl-C does not end a plain wait."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.1)
+    return future.result()

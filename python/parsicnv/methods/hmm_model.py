@@ -36,7 +36,7 @@ def permutations_option(default: int) -> int:
 
 def class_codes(classes: Sequence[str]) -> list[int]:
     """Each state's index into `STATES`."""
-    codes = [STATES.index(name) if name in STATES else -1 for name in classes]
+    codes = [STATES.index(name) if name in STATES else -1 for name in classes] if np.iterable(classes) else []
     if -1 in codes or codes != sorted(codes) or NEUTRAL not in codes:
         raise InputError(
             f"classes must run from loss over neutral to gain, with a neutral one; got {classes!r}"

@@ -101,7 +101,7 @@ class PHMM(Method):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.classes is not None:
-            self._set(classes=tuple(self.classes), states=len(class_codes(self.classes)))
+            self._set(states=len(class_codes(self.classes)), classes=tuple(self.classes))
         _core.check_hmm_size(self.states, self.order)
         # Tuples keep a method comparable and hashable, whatever it was given.
         for name in _PER_STATE:
