@@ -274,3 +274,11 @@ def test_a_damaged_model_is_refused(damage, tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(content))
     with pytest.raises(pc.InputError, match="damaged"):
         pc.load_model(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_strongly_autocorrelated_noise_is_not_taken_for_changes(seed):
+    values = np.convolve(noise(20_000, seed), 0.6 ** np.arange(60))[:20_000]
+    assert calls(frame(values, 4)) == []
+    values[7000:7200] += 0.8
+    assert calls(frame(values, 4)) == [(pytest.approx(7000, abs=5), pytest.approx(200, abs=8), "gain")]

@@ -103,8 +103,11 @@ impl WithSimd for Chain<'_> {
                 verdicts.push(Verdict { jumps, focal: is_focal, states: self.states(&posterior) });
 
                 let entered = each(|k| landed[k] * worth[k] * share);
-                counts.levels = each(|k| counts.levels[k] + entered[k] + as_focal[k]);
-                counts.focal += focal_share;
+                // Bins without reads say nothing of the sample's other changes.
+                if self.pieces[at].level >= GRID[0] {
+                    counts.levels = each(|k| counts.levels[k] + entered[k] + as_focal[k]);
+                    counts.focal += focal_share;
+                }
                 counts.probes[0] += self.pieces[at].probes * posterior[BASELINE];
                 counts.probes[1] += self.pieces[at].probes * changed(&posterior);
                 counts.at_baseline[usize::from(at > 0)] += entered[BASELINE];

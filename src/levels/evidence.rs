@@ -29,6 +29,8 @@ pub fn evidence(probes: &Probes, pieces: &[Stretch], at: usize, baseline: f64, n
             (sums.0 + scale * scale * probes as f64, sums.1 + probes as f64)
         });
 
+    let variance = noise.piece_correction * squares / counted;
+
     // One or two probes have the tails of one, and each further probe makes an accident far less likely.
     // Noise never takes two neighbours beyond the grid: they have no reads.
     let off_grid = piece.len() > 1 && level < GRID[0];
@@ -38,7 +40,7 @@ pub fn evidence(probes: &Probes, pieces: &[Stretch], at: usize, baseline: f64, n
     let closing = after.map_or(0.0, |after| places(probes, piece, after));
     Evidence {
         level,
-        variance: squares / counted * noise.inflation(piece.len()) / piece.weight + LEVEL_ERROR.powi(2),
+        variance: variance * noise.inflation(piece.len()) / piece.weight + LEVEL_ERROR.powi(2),
         relative_variance: REGIONAL_RESPONSE.powi(2) + PROBE_RESPONSE.powi(2) / count,
         df: (df.recip() + MAX_DF.recip()).recip(),
         probes: count,

@@ -24,18 +24,19 @@ const FEWEST_BLOCKS: usize = 8;
 const USUAL_GROWTH: f64 = 1.3;
 const PRIOR_BLOCKS: f64 = 10.0;
 
-/// The standard deviation of a probe of weight 1, from the differences of neighbours.
-pub fn probe_noise(probes: &Probes) -> f64 {
+/// The standard deviation of a probe of weight 1, from the differences of probes `lag` apart.
+fn deviation(probes: &Probes, lag: usize) -> f64 {
     let profile = &probes.profile;
     let (values, stride) = (profile.values(), probes.trained_len().div_ceil(MEASURED_PROBES));
     let step = |i: usize| {
-        (values[i] - values[i - 1]).abs() / (profile.weight(i).recip() + profile.weight(i - 1).recip()).sqrt()
+        (values[i] - values[i - lag]).abs()
+            / (profile.weight(i).recip() + profile.weight(i - lag).recip()).sqrt()
     };
     let mut steps: Vec<f64> =
-        probes.trained().flat_map(|probes| probes.skip(1).step_by(stride)).map(step).collect();
+        probes.trained().flat_map(|probes| probes.skip(lag).step_by(stride)).map(step).collect();
     if steps.len() < FEWEST_BLOCKS {
         // Nearly every probe is a sequence of its own.
-        steps = (1..values.len()).step_by(stride).map(step).collect();
+        steps = (lag..values.len()).step_by(stride).map(step).collect();
     }
     let mut noise = median(&steps) * MAD_TO_SD;
     if noise == 0.0 {
@@ -53,19 +54,30 @@ pub struct Noise {
     pub scale: f64,
     /// The degrees of freedom of the Student t that has as many far values as the sample.
     pub df: f64,
+    /// Pieces follow correlated noise, and so hide some of it: their variances are too small by this factor.
+    pub piece_correction: f64,
+    /// The autoregression of the first guess. Unlike later estimates, it owes nothing to changes not yet found.
+    rho: f64,
     /// Entry `i` is [`Self::inflation`] for `2^i` probes.
     inflations: Vec<f64>,
 }
 
 impl Noise {
-    /// What is assumed before anything is known: waves a tenth the size of the noise.
-    pub fn assumed(scale: f64) -> Self {
-        let inflations = (0..8).map(|i| 1.25 + 0.1 * 0.1 * f64::from(1 << i)).collect();
-        Self { scale, df: ROBUST_DF, inflations }
+    /// A first guess that needs no segments: noise that is autoregressive, as the differences of
+    /// near probes show it, under waves a tenth of its size.
+    pub fn guess(probes: &Probes) -> Self {
+        let near = deviation(probes, 1);
+        let rho = ((deviation(probes, 2) / near).powi(2) - 1.0).clamp(0.0, 0.95);
+        let inflation = |n: i32| {
+            let ends = 2.0 * rho * (1.0 - rho.powi(n)) / (f64::from(n) * (1.0 - rho));
+            (1.0 + rho - ends) / (SCALE_PER_SD * (1.0 - rho)).powi(2) + 0.1 * 0.1 * f64::from(n)
+        };
+        let inflations = (0..8).map(|power| inflation(1 << power)).collect();
+        Self { scale: SCALE_PER_SD * near, df: ROBUST_DF, piece_correction: 1.0, rho, inflations }
     }
 
-    /// From the probes' distances to the levels of their `segments`.
-    pub fn measure(profile: &Profile, segments: &[Stretch], scale: f64) -> Self {
+    /// From the probes' distances to the levels of their `segments`, which `pieces` make up.
+    pub fn measure(&self, profile: &Profile, segments: &[Stretch], pieces: &[Stretch]) -> Self {
         let parts = thinned(windows(segments.iter().map(Stretch::probes), LONGEST_BLOCK, 0), MEASURED_PROBES);
         let parts: Vec<_> = parts
             .into_par_iter()
@@ -82,24 +94,29 @@ impl Noise {
 
         let mut inflations = vec![single.max(1.0)];
         for size in (1..=LONGEST_BLOCK.ilog2()).map(|power| 1 << power) {
-            let stride = parts.iter().map(|part| part.blocks(size)).sum::<usize>().div_ceil(MEASURED_BLOCKS);
-            let mut squares = Vec::new();
-            for part in &parts {
-                squares.extend(
-                    (0..part.blocks(size)).step_by(stride.max(1)).map(|block| part.square(size, block)),
-                );
-            }
-            if squares.len() < FEWEST_BLOCKS {
+            let blocks = parts.iter().map(|part| part.places(size).len().div_ceil(size)).sum::<usize>();
+            if blocks < FEWEST_BLOCKS {
                 break;
             }
-            let (blocks, last) = (squares.len() as f64, inflations[inflations.len() - 1]);
+            // Blocks overlap, so that the estimate does not hang on where the segments begin.
+            let stride = (size / 4).max(size * blocks / MEASURED_BLOCKS).max(1);
+            let mut squares = Vec::new();
+            for part in &parts {
+                squares
+                    .extend(part.places(size).step_by(stride).map(|start| part.square(start..start + size)));
+            }
+            let (blocks, last) = (blocks as f64, inflations[inflations.len() - 1]);
             let measured = robust_variance(&squares) / (slope * slope);
             let blended = (blocks * measured + PRIOR_BLOCKS * USUAL_GROWTH * last) / (blocks + PRIOR_BLOCKS);
             // Between halves that are independent and halves that are the same.
             inflations.push(blended.clamp(last, 2.0 * last));
         }
         // The power follows the Student t's tail share from 2 to 15 degrees of freedom.
-        Self { scale, df: (ROBUST_DF * (TYPICAL_FAR_SHARE / far).powf(0.45)).clamp(2.0, 15.0), inflations }
+        let df = (ROBUST_DF * (TYPICAL_FAR_SHARE / far).powf(0.45)).clamp(2.0, 15.0);
+        let squares =
+            |all: &[Stretch]| all.iter().map(|part| part.len() as f64 * part.scale.powi(2)).sum::<f64>();
+        let piece_correction = (squares(segments) / squares(pieces)).clamp(1.0, (1.0 - self.rho).recip());
+        Self { df, piece_correction, inflations, ..*self }
     }
 
     /// The variance of the level of so many neighbouring probes, over `scale² / probes`. Waves make it grow.
@@ -160,16 +177,16 @@ impl Residuals {
         self.sums.len() - 1
     }
 
-    /// A block tells nothing unless it is at most half of its segment.
-    fn blocks(&self, size: usize) -> usize {
-        if 2 * size <= self.segment_probes { self.len() / size } else { 0 }
+    /// Where a block can begin. It tells nothing unless it is at most half of its segment.
+    fn places(&self, size: usize) -> Range<usize> {
+        if 2 * size <= self.segment_probes { 0..(self.len() + 1).saturating_sub(size) } else { 0..0 }
     }
 
     /// A block's squared pull, corrected for its own say in the segment's level.
-    fn square(&self, size: usize, block: usize) -> f64 {
-        let (before, after) = (self.sums[block * size], self.sums[(block + 1) * size]);
+    fn square(&self, block: Range<usize>) -> f64 {
+        let (before, after) = (self.sums[block.start], self.sums[block.end]);
         let weight = (after.1 - before.1).max(f64::MIN_POSITIVE);
-        (after.0 - before.0).powi(2) / weight / (1.0 - size as f64 / self.segment_probes as f64)
+        (after.0 - before.0).powi(2) / weight / (1.0 - block.len() as f64 / self.segment_probes as f64)
     }
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::chain::{self, Verdict};
 use super::evidence::evidence;
-use super::noise::{Noise, SCALE_PER_SD, probe_noise};
+use super::noise::{Noise, SCALE_PER_SD};
 use super::segmentation::{Run, Segmentation, runs};
 use super::stretch::{Stretch, mean_level};
 use super::windows::{Window, thinned, windows};
@@ -43,10 +43,8 @@ impl<'a> Survey<'a> {
     pub fn new(probes: &'a Probes, baseline: Baseline, monitor: &Monitor) -> Result<Self> {
         let profile = &probes.profile;
         monitor.expect(2 * probes.len());
-        let sd = probe_noise(probes);
-        let noise = Noise::assumed(SCALE_PER_SD * sd);
-
-        let cuts = candidates::propose(profile, sd, monitor)?;
+        let noise = Noise::guess(probes);
+        let cuts = candidates::propose(profile, noise.scale / SCALE_PER_SD, monitor)?;
         let pieces: Vec<_> =
             cuts.par_windows(2).map(|ends| Stretch::fit(profile, ends[0]..ends[1], noise.scale)).collect();
         let piece_at = |probe: usize| cuts.partition_point(|&cut| cut < probe);
@@ -125,15 +123,23 @@ impl<'a> Survey<'a> {
                 runs(&self.pieces, window.own.clone(), verdicts, self.baseline, self.band)
             })
             .collect();
-        let all = self.fit(&runs);
-        let neutral = all.iter().zip(&runs).filter(|(_, run)| run.state == State::Neutral);
-        let neutral: Vec<_> = neutral.map(|(segment, _)| *segment).collect();
+        let (neutral_runs, changed_runs): (Vec<_>, Vec<_>) =
+            runs.into_iter().partition(|run| run.state == State::Neutral);
+        let neutral = self.fit(&neutral_runs);
         if moves_baseline && !neutral.is_empty() {
             self.baseline = mean_level(&neutral);
         }
-        let size = |segments: &[Stretch]| segments.iter().map(Stretch::len).sum::<usize>() as f64;
-        let measured = if size(&neutral) > ENOUGH_NEUTRAL * size(&all) { &neutral } else { &all };
-        self.noise = Noise::measure(&self.probes.profile, measured, self.noise.scale);
+        let pieces_of = |runs: &[Run]| {
+            runs.iter().flat_map(|run| &self.pieces[run.pieces.clone()]).copied().collect::<Vec<_>>()
+        };
+        let (mut segments, mut pieces, changed) =
+            (neutral.clone(), pieces_of(&neutral_runs), pieces_of(&changed_runs));
+        let size = |stretches: &[Stretch]| stretches.iter().map(Stretch::len).sum::<usize>() as f64;
+        if size(&pieces) <= ENOUGH_NEUTRAL * (size(&pieces) + size(&changed)) {
+            segments.extend(self.fit(&changed_runs));
+            pieces.extend(changed);
+        }
+        self.noise = self.noise.measure(&self.probes.profile, &segments, &pieces);
         self.band = band::width(self.probes, &self.noise, &neutral, self.baseline);
         Ok(())
     }
