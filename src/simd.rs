@@ -36,10 +36,10 @@ macro_rules! each_vector {
     ($simd:ident, $first:ident $(, $other:ident)* => $result:expr) => {{
         let ($simd, mut out) = ($first.simd, $first);
         let vectors = S::as_mut_simd_f64s(&mut out.values).0;
-        for i in 0..LANES / S::F64_LANES {
-            let $first = vectors[i];
-            $(let $other = S::as_simd_f64s(&$other.values).0[i];)*
-            vectors[i] = $result;
+        for (_i, vector) in vectors.iter_mut().enumerate() {
+            let $first = *vector;
+            $(let $other = S::as_simd_f64s(&$other.values).0[_i];)*
+            *vector = $result;
         }
         out
     }};

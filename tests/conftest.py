@@ -28,7 +28,7 @@ def coriell_file():
 
 @pytest.fixture
 def cli(capfd):
-    """Runs a command in this process, checks its exit status, and returns what it printed as `.out` and `.err`."""
+    """Runs a command in this process, checks its exit status, and returns its `.out` and `.err`."""
 
     def run(*arguments, status=0):
         capfd.readouterr()

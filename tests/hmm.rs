@@ -4,7 +4,8 @@
 mod paths;
 
 use parsicnv::hmm::{
-    Class, Emissions, Expectations, Hmm, Prior, Structure, Training, log_space, permutation, train,
+    Class, Emissions, Expectations, Hmm, Prior, Structure, Training, correct_sides, log_space, permutation,
+    train,
 };
 use parsicnv::random::{Stream, stream};
 use parsicnv::{Error, Monitor, Profile};
@@ -247,7 +248,8 @@ fn score_values_equal_a_naive_count_on_the_same_permutations() {
         data.values.iter_mut().for_each(|value| *value = (*value * 8.0).round() / 8.0);
         let runs = |values: &[f64], weights: Option<&[f64]>| {
             let profile = Profile::new(values, weights, &data.offsets).unwrap();
-            let (path, mut runs) = (model.viterbi(&profile, monitor).unwrap(), Vec::new());
+            let (mut path, mut runs) = (model.viterbi(&profile, monitor).unwrap(), Vec::new());
+            correct_sides(&model, &Class::THREE, &profile, &mut path).unwrap();
             for sequence in profile.sequences() {
                 let seen: Vec<_> = sequence.filter(|&probe| !values[probe].is_nan()).collect();
                 let sum = |run: &[usize]| (path[run[0]], run.iter().map(|&probe| values[probe]).sum::<f64>());

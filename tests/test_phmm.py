@@ -210,6 +210,29 @@ def test_samples_follow_the_model(small):
     np.testing.assert_allclose(moments.select("mean", "sd"), np.c_[model.means, model.sds], atol=0.06)
 
 
+@pytest.mark.parametrize("method", [pc.PHMM(order=2), pc.HMM(permutations=5), pc.PHMM(order=1, states=4)])
+def test_a_wide_state_does_not_call_the_other_sides_tail(method):
+    rng = np.random.default_rng(5)
+    values = rng.normal(0, 0.1, 6000)
+    values[500:1500] -= 0.4
+    values[3000:4000] += rng.normal(0.8, 0.6, 1000)
+    values[5000:5003] = -3
+    result = pc.call(values, method)
+    assert (result.calls["log2"] < 0).equals(result.calls["state"] == "loss")
+    deletion = result.probes[5000:5003]
+    assert deletion["state"].to_list() == ["loss"] * 3
+    assert deletion["p_loss"].min() > 0.99
+    assert result.models["sample"].posterior(values)["p_gain"][5001] > 0.99
+
+
+@pytest.mark.parametrize("method", [pc.PHMM(), pc.HMM(permutations=0)], ids=["phmm", "hmm"])
+def test_default_priors_hold_where_most_probes_are_changed(method):
+    rng = np.random.default_rng(6)
+    truth = np.repeat(rng.integers(3, size=2000), 10)
+    result = pc.call(np.array([-1, 0, 0.6])[truth] + rng.normal(0, 0.15, len(truth)), method)
+    assert np.mean(result.probes["state"].to_physical().to_numpy() == truth) > 0.98
+
+
 @pytest.mark.parametrize(
     "method", [pc.PHMM(order=0), pc.PHMM(order=3, df=6, center="mode"), pc.HMM(permutations=5, seed=4)]
 )

@@ -169,12 +169,12 @@ def test_no_segment_crosses_a_gap(method):
 
 @pytest.mark.parametrize("method", [pc.Auto(), pc.PHMM(order=1), pc.CBS()], ids=lambda method: method.name)
 def test_sex_chromosomes_are_left_out_of_centring_and_called_against_the_stated_sexes(method):
-    probes = genome({"1": block(-0.8, 60, 140), "X": -0.6 + block(0.55), "Y": 2.0})
+    probes = genome({"1": block(-0.8, 60, 140) + block(0.55, 200, 240), "X": -0.6 + block(0.55), "Y": 2.0})
     unstated = pc.call(probes.filter(pl.col("chrom") != "Y"), method)
     assert abs(unstated.samples["shift"][0]) < 0.06
-    assert calls(unstated) == [("1", "loss"), ("X", "loss"), ("X", "loss")]
+    assert calls(unstated) == [("1", "loss"), ("1", "gain"), ("X", "loss"), ("X", "loss")]
     stated = pc.call(probes, method, genome=pc.Genome(sex={"s": "male"}, reference_sex="female"))
-    assert calls(stated) == [("1", "loss"), ("X", "gain")]
+    assert calls(stated) == [("1", "loss"), ("1", "gain"), ("X", "gain")]
 
 
 def test_a_whole_extra_x_is_a_gain_against_the_other_sex():

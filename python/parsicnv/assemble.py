@@ -60,7 +60,7 @@ def _segments(sample: Sample, calls: Calls, genome: Genome) -> pl.DataFrame:
 
 
 def _bounds(sample: Sample, calls: Calls, chromosomes: Indices) -> tuple[Indices, Indices]:
-    """From each segment's first base to its last, trimmed so that none is empty and none overlaps the next."""
+    """From each segment's first base to its last, trimmed so that none is empty or overlaps the next."""
     start = sample.starts[calls.starts]
     end = np.maximum.reduceat(sample.ends, np.column_stack([calls.starts, calls.stops]).ravel()[:-1])[::2]
     end[-1] = sample.ends[calls.starts[-1] : calls.stops[-1]].max()
@@ -87,12 +87,10 @@ def _quality(sample: Sample, calls: Calls, segments: pl.DataFrame) -> dict[str, 
 
 
 def _autocorrelation(sample: Sample, calls: Calls, levels: Floats) -> float:
-    """Of neighbours' distances from their segments' levels, with outliers cut back to four times the noise."""
+    """Of neighbours' distances from their segments' levels, with outliers cut back to four deviations."""
     residuals = sample.values - calls.per_probe(levels, len(sample), 0.0)
-    step = len(sample) // _QUALITY_PROBES + 1
-    pairs = np.stack([residuals[:-1:step], residuals[1::step]])
-    first, second = np.nan_to_num(pairs.clip(-4 * sample.noise, 4 * sample.noise)) * ~np.isnan(pairs).any(
-        axis=0
-    )
+    step, limit = len(sample) // _QUALITY_PROBES + 1, 4 * sample.noise
+    pairs = np.stack([residuals[:-1:step], residuals[1::step]]).clip(-limit, limit)
+    first, second = np.where(np.isnan(pairs).any(axis=0), 0, pairs)
     spread = (np.sum(first**2) * np.sum(second**2)) ** 0.5
     return float(np.sum(first * second) / spread) if spread > 1e-20 else 0.0

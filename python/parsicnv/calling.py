@@ -27,7 +27,8 @@ def call(
     """Finds the losses and gains of each sample.
 
     Args:
-        probes: A frame with `chrom`, `start`, `log2` and perhaps `sample`, `end`, `weight`; or a vector of log-ratios.
+        probes: A frame with `chrom`, `start`, `log2` and perhaps `sample`, `end`, `weight`;
+            or a vector of log-ratios.
         method: A method, which is fitted to each sample on its own, or a fitted model. By default `Auto()`.
         genome: Gaps, sexes, purity and ploidy, where they are known.
         threads: By default all cores. The result does not depend on it.

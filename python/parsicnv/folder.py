@@ -38,7 +38,7 @@ Record = dict[str, Any]
 
 
 def load_result(path: str | PathLike[str], samples: Iterable[str] | None = None) -> Result:
-    """Reads a folder that `parsicnv call` wrote, in this or any earlier release: all samples, or the named ones."""
+    """Reads all samples, or the named ones, that `parsicnv call` of this or any earlier release wrote."""
     folder = ResultFolder(path)
     names = folder.run["samples"] if samples is None else [samples] if isinstance(samples, str) else samples
     return Result.concat([folder.load(name) for name in sorted(set(names), key=natural_key)])

@@ -86,7 +86,7 @@ class Genome:
         return {name: roles[chrom_key(name)] for name in chroms if chrom_key(name) in roles}
 
     def normal_copies(self, sample: str, role: str) -> tuple[int, int]:
-        """The copies of a sex chromosome in the sample's normal cells and in the reference; 2 if not stated."""
+        """The copies of a sex chromosome in the sample's normal cells and in the reference; else 2."""
         sex = _of_sample("sex", self.sex, sample)
         if sex is None or self.reference_sex is None:
             return 2, 2

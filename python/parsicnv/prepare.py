@@ -36,7 +36,7 @@ def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.Da
     sample = Sample(
         sample_name(probes), values, weights, starts, ends, offsets, names, ~np.isin(names, list(roles))
     )
-    if np.isnan(sample.autosomes.values).all():
+    if roles and np.isnan(sample.autosomes.values).all():
         sample = replace(sample, autosomal=np.ones_like(sample.autosomal))
     shift = _center_of(sample.autosomes, center)
     centred = replace(sample, values=_core.shifted(values, shift), shift=shift) if shift else sample

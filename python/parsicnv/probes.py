@@ -97,7 +97,7 @@ def as_frame(probes: Probes) -> pl.DataFrame:
         raise InputError(
             "probes must be a frame or a vector of log-ratios; read a file with read_probes first"
         )
-    edges = pl.Series(np.arange(len(values) + 1))
+    edges = pl.int_range(len(values) + 1, eager=True)
     placed = pl.DataFrame({"start": edges[:-1], "end": edges[1:], "log2": values})
     return placed.select_seq(pl.lit(UNNAMED_SAMPLE).alias("sample"), pl.lit("1").alias("chrom"), pl.all())
 

@@ -15,9 +15,9 @@ class Result:
     """Calls on one or more samples. Rows come by sample and chromosome in natural order, then by position."""
 
     segments: pl.DataFrame
-    """`sample`, `chrom`, `start`, `end`, `state`, `n_probes`, the centred `log2`, and the method's own columns."""
+    """`sample`, `chrom`, `start`, `end`, `state`, `n_probes`, the centred `log2`, and the method's own."""
     probes: pl.DataFrame
-    """Every input row, with its `centered` log-ratio, `state` and, from the HMMs, `p_loss`, `p_neutral`, `p_gain`."""
+    """Every input row, with its `centered` log-ratio, its `state` and, from the HMMs, probabilities."""
     samples: pl.DataFrame
     """One row a sample: its quality figures, and what was fitted."""
     models: "Mapping[str, Model]" = field(default_factory=dict)

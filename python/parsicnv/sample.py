@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +57,7 @@ class Sample:
         """The standard deviation of the noise, from the differences of neighbours."""
         return _core.noise(self.autosomes)
 
-    def per_probe(self, per_sequence: NDArray[np.generic]) -> NDArray[np.generic]:
+    def per_probe(self, per_sequence: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_sequence, np.diff(self.offsets))
 
     def sequence_of(self, probes: Indices) -> Indices:

@@ -28,7 +28,7 @@ _SETTING = ("order", "trees", "log_phi")
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     table: pl.DataFrame
-    """One row a model: its setting, `restart`, `leaves`, `log_posterior`, `bic` and any true-positive rates."""
+    """One row a model: its setting, `restart`, `leaves`, `log_posterior`, `bic`, true-positive rates."""
     models: Sequence[HMMModel]
     """In the order of the rows."""
 

@@ -1,5 +1,6 @@
 """Simulated profiles with known truth. None is drawn from an HMM, so none favours a method or an order."""
 
+import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -15,7 +16,10 @@ KINDS = ("tiling", "tumour", "flat")
 MAX_SIMULATED = 200_000_000
 
 _PLANT_MEGABASES = (30.4, 19.7, 23.5, 18.6, 27.0)
-_HUMAN_MEGABASES = (249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135, 134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51)  # fmt: skip
+_HUMAN_MEGABASES = (
+    *(249, 243, 198, 191, 181, 171, 159, 146, 141, 136, 135),
+    *(134, 115, 107, 103, 90, 81, 78, 59, 63, 48, 51),
+)
 _PROBE_LENGTH = 60
 _PURITY = 0.7
 
@@ -70,9 +74,8 @@ def _tiling(rng: Rng, size: int) -> tuple[Floats, Floats]:
         level[at : at + 2 + rng.poisson(2.5)] = rng.uniform(1.0, 2.0)
     response = level * rng.gamma(16, 0.9 / 16, size)
     smeared = 0.85 * response + 0.075 * (np.roll(response, 1) + np.roll(response, -1))
-    return level, smeared + 0.27 * rng.standard_t(7, size) + 0.16 * _waves(rng, size, 2) + 0.08 * _waves(
-        rng, size, 20
-    )
+    smeared += 0.27 * rng.standard_t(7, size)
+    return level, smeared + 0.16 * _waves(rng, size, 2) + 0.08 * _waves(rng, size, 20)
 
 
 def _tumour(rng: Rng, size: int) -> tuple[Floats, Floats]:
@@ -100,4 +103,4 @@ def _waves(rng: Rng, size: int, width: int) -> Floats:
     for _ in range(2):
         sums = np.cumsum(waves)
         waves = sums[width:] - sums[:-width]
-    return waves / np.sqrt((2 * width**3 + width) / 3)
+    return waves / math.sqrt((2 * width**3 + width) / 3)

@@ -25,7 +25,7 @@ _JOBS_AT_ONCE = 8
 
 
 def thread_count(threads: int | None) -> int:
-    """By default RAYON_NUM_THREADS; else one in a `multiprocessing` worker; else every core that may be used."""
+    """By default RAYON_NUM_THREADS; else one in a `multiprocessing` worker; else every usable core."""
     if threads is not None:
         check_number("threads", threads, 1, MAX_THREADS, whole=True)
         return int(threads)

@@ -27,6 +27,7 @@ mod expectations;
 mod kernel;
 mod model;
 mod prior;
+mod runs;
 mod sample;
 mod train;
 
@@ -34,4 +35,5 @@ pub use emission::Emissions;
 pub use expectations::{Expectations, Moments};
 pub use model::{Class, Hmm};
 pub use prior::{EmissionPrior, Prior};
+pub use runs::correct_sides;
 pub use train::{Fit, Structure, Training, train, train_grid};

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::kernel::Viterbi;
+use super::runs::{correct_sides, runs};
 use super::{Class, Hmm};
 use crate::error::ensure;
 use crate::{Monitor, Profile, Result, random};
@@ -19,7 +20,7 @@ pub struct Segment {
     pub q_value: Option<f64>,
 }
 
-/// The Viterbi segments in order, with Score-values and q-values for those that are not neutral.
+/// The Viterbi segments in order, their sides corrected, with Score-values and q-values unless neutral.
 pub fn score_segments(
     model: &Hmm,
     classes: &[Class],
@@ -28,10 +29,13 @@ pub fn score_segments(
     seed: u64,
     monitor: &Monitor,
 ) -> Result<Vec<Segment>> {
-    ensure!(classes.len() == model.states(), "each state needs a class");
     ensure!(permutations > 0, "Score-values need at least one permutation");
     let viterbi = Viterbi::new(model);
-    let decode = |profile: &Profile| Ok(segments(profile, &viterbi.path(profile, monitor)?, classes));
+    let decode = |profile: &Profile| {
+        let mut path = viterbi.path(profile, monitor)?;
+        correct_sides(model, classes, profile, &mut path)?;
+        Ok(segments(profile, &path, classes))
+    };
     let mut found = decode(profile)?;
     let rankings = [Class::Loss, Class::Gain].map(|class| Ranking::new(&found, class));
     let no_counts = || rankings.each_ref().map(|ranking| vec![0; ranking.strengths.len() + 1]);
@@ -68,11 +72,9 @@ fn segments(profile: &Profile, path: &[u8], classes: &[Class]) -> Vec<Segment> {
     let mut found: Vec<Segment> = Vec::new();
     for sequence in profile.sequences() {
         let first = found.len();
-        let (mut states, mut values) = (&path[sequence.clone()], &profile.values()[sequence]);
-        while let Some(&state) = states.first() {
-            let (class, length) = (classes[usize::from(state)], run_length(states));
-            let mut run = values[..length].iter().filter(|value| !value.is_nan());
-            (states, values) = (&states[length..], &values[length..]);
+        for (state, probes) in runs(path, sequence) {
+            let class = classes[state];
+            let mut run = profile.values()[probes].iter().filter(|value| !value.is_nan());
             let Some(value) = run.next() else { continue };
             let score = if class == Class::Neutral { 0.0 } else { value + run.sum::<f64>() };
             match found[first..].last_mut() {
@@ -82,18 +84,6 @@ fn segments(profile: &Profile, path: &[u8], classes: &[Class]) -> Vec<Segment> {
         }
     }
     found
-}
-
-/// How often the first state repeats, found sixteen at a time.
-fn run_length(states: &[u8]) -> usize {
-    let (words, rest) = states.as_chunks::<16>();
-    for (at, word) in words.iter().enumerate() {
-        let differences = u128::from_le_bytes(*word) ^ u128::from_le_bytes([states[0]; 16]);
-        if differences != 0 {
-            return 16 * at + differences.trailing_zeros() as usize / 8;
-        }
-    }
-    16 * words.len() + rest.iter().take_while(|&&state| state == states[0]).count()
 }
 
 /// The observed segments of one class from the weakest to the strongest.

@@ -9,6 +9,9 @@ use crate::random::Stream;
 use crate::stats::{self, MAD_TO_SD, MIN_NOISE, median};
 use crate::{Profile, Result};
 
+/// How much wider than neighbours' differences show it the noise is taken to be at most: waves widen it.
+const MAX_SPREAD: f64 = 1.5;
+
 /// `mean ~ N(center, sd² / center_weight)`, and `p(sd)` is proportional to `sd^-(2 shape + 1) exp(-scale / sd²)`.
 ///
 /// The papers call these eta, epsilon, r and alpha.
@@ -25,8 +28,9 @@ impl EmissionPrior {
     pub fn for_profile(profile: &Profile, classes: &[Class]) -> Vec<Self> {
         let sizes: Vec<_> = profile.values().iter().map(|value| value.abs()).collect();
         let filled = 4 * sizes.iter().filter(|&&size| size == 0.0).count() > sizes.len();
-        // Bins filled with zeros would pull the median size down, and neighbours' differences pass over them.
-        let noise = if filled { stats::noise(profile) } else { (median(&sizes) * MAD_TO_SD).max(MIN_NOISE) };
+        // Bins filled with zeros pull the median size down, and changes in most probes push it up.
+        let (local, spread) = (stats::noise(profile), (median(&sizes) * MAD_TO_SD).max(MIN_NOISE));
+        let noise = if filled { local } else { spread.min(MAX_SPREAD * local) };
         let probes = sizes.iter().filter(|size| !size.is_nan()).count().max(1) as f64;
         let in_class = |class| classes.iter().filter(|&&other| other == class).count();
         let (losses, gains) = tails(profile, 3.0 * noise);

@@ -1,6 +1,8 @@
 //! Bindings of `parsicnv::hmm` and `parsicnv::context`.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArray2};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArray1, PyReadwriteArray2,
+};
 use parsicnv::context::{self, ContextTree, Leaf};
 use parsicnv::hmm::{self, Class, EmissionPrior, Emissions, Hmm, Prior, Structure, Training, permutation};
 use pyo3::prelude::*;
@@ -65,6 +67,17 @@ impl Model {
     fn viterbi<'py>(&self, py: Python<'py>, sample: Sample, runner: &Runner) -> PyResult<Vector<'py, u8>> {
         let profile = sample.profile()?;
         Ok(runner.run(py, |monitor| self.0.viterbi(&profile, monitor))?.into_pyarray(py))
+    }
+
+    fn correct_sides(
+        &self,
+        py: Python<'_>,
+        sample: Sample,
+        classes: Vec<usize>,
+        mut path: PyReadwriteArray1<u8>,
+    ) -> PyResult<()> {
+        let (profile, path) = (sample.profile()?, path.as_slice_mut()?);
+        py.detach(|| hmm::correct_sides(&self.0, &to_classes(classes), &profile, path)).map_err(to_python)
     }
 
     fn sample<'py>(

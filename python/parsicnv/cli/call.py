@@ -80,7 +80,7 @@ def _cluster(address: str | None) -> Iterator["Executor | None"]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach the scheduler {address}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
 
 
 def _tell_readings(readings: list[str]) -> None:
@@ -100,14 +100,12 @@ def _tell_summary(done: CohortRun, folder: Path) -> None:
         )
     for row in samples.head(_SHOWN).iter_rows(named=True):
         calls = f"{counted(row['n_losses'], 'loss', 'losses')} and {counted(row['n_gains'], 'gain')}"
-        say(
-            f"{row['sample']}: {calls} on {row['share_called']:.1%} of {counted(row['n_probes'], 'probe')}; noise {row['noise']:.3f}"
-        )
+        share = f"{row['share_called']:.1%} of {counted(row['n_probes'], 'probe')}"
+        say(f"{row['sample']}: {calls} on {share}; noise {row['noise']:.3f}")
     if samples.height > _SHOWN:
         say(f"... and {counted(samples.height - _SHOWN, 'more sample')}")
     if "converged" in samples.columns and (unsettled := samples["converged"].eq(False).sum()):
         say(f"warning: the fit did not converge for {counted(int(unsettled), 'sample')}; see samples.tsv")
     skipped = f" ({len(done.skipped):,} done before)" if done.skipped else ""
-    say(
-        f"wrote {counted(samples.height, 'sample')}{skipped} to {folder}: see segments.tsv, or run `parsicnv report`"
-    )
+    written = f"{counted(samples.height, 'sample')}{skipped}"
+    say(f"wrote {written} to {folder}: see segments.tsv, or run `parsicnv report`")

@@ -45,7 +45,7 @@ def emit(table: pl.DataFrame, path: Path | None) -> None:
 
 
 class ProgressBar:
-    """Pass it as `progress`. It stays silent on short work; a terminal then gets a bar, and a log a line at times."""
+    """Pass it as `progress`. After a second, a terminal gets a bar, and a log a line now and then."""
 
     def __init__(self, label: str) -> None:
         self.label = label

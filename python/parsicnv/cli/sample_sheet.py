@@ -19,7 +19,7 @@ _FACTS: dict[str, Callable[[str], object]] = {"sex": _SEXES.__getitem__, "purity
 
 
 def read_sample_sheet(path: str, defaults: dict[str, Any]) -> dict[str, Any]:
-    """`defaults`, with each fact that the sheet has a column for given by sample. Empty cells take the default."""
+    """`defaults`, with each fact that the sheet has given by sample. Empty cells take the default."""
     sheet = {key(column.name): column for column in read_table(path, known=["sample", *_FACTS])}
     if "sample" not in sheet or not sheet.keys() & _FACTS:
         raise InputError(f"{path}: a sample sheet needs the column sample, and sex, purity or ploidy")

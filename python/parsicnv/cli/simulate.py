@@ -27,6 +27,4 @@ def run(args: argparse.Namespace) -> None:
     else:
         emit(probes, args.output)
     changed = probes.filter(probes["truth"] != "neutral").height
-    say(
-        f"simulated {counted(probes.height, 'probe')}, {changed:,} of them changed; the column truth says which"
-    )
+    say(f"simulated {counted(probes.height, 'probe')}, {changed:,} of them changed; see the column truth")

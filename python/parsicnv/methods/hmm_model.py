@@ -55,7 +55,7 @@ class HMMModel(Model):
     start: Floats
     """The first state's probabilities; at order 0, every state's."""
     transitions: tuple[Floats, ...]
-    """The l-th has shape `(states,) * (l + 1)`: oldest state first, next state last. The last serves all later steps."""
+    """The l-th has l + 1 axes: oldest state first, next state last. The last one serves all later steps."""
     trees: tuple[ContextTree, ...]
     """One for each of `transitions`."""
     means: Floats
@@ -132,11 +132,7 @@ class HMMModel(Model):
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
         posterior, log_likelihood = self.probabilities(sample, runner)
-        by_path = self.decoding == "viterbi" or self.permutations > 0
-        path = (
-            self._classes_of(self._engine().viterbi(sample, runner)) if by_path else most_probable(posterior)
-        )
-        runs = Calls.from_path(sample, path)
+        runs = Calls.from_path(sample, self._decode(sample, posterior, runner))
         sums = [segment_sums(row, runs.starts, sample) for row in posterior]
         columns = {"confidence": pl.Series(np.choose(runs.states, sums) / segment_sizes(runs.starts, sample))}
         if self.permutations:
@@ -210,6 +206,23 @@ class HMMModel(Model):
                 *map(repr, self.trees[-1:]),
             ]
         )
+
+    def _decode(self, sample: Sample, posterior: Floats, runner: _core.Runner) -> Codes:
+        """Each probe's class. Where a run lay on the wrong side, `posterior` moves with it."""
+        engine, codes = self._engine(), class_codes(self.classes)
+        if self.decoding == "viterbi" or self.permutations:
+            path = engine.viterbi(sample, runner)
+        elif self.classes == STATES:
+            path = most_probable(posterior)
+        else:
+            path = np.searchsorted(codes, most_probable(posterior)).astype(np.uint8)
+        decoded = self._classes_of(path.copy())
+        engine.correct_sides(sample, codes, path)
+        corrected = self._classes_of(path)
+        moved = np.flatnonzero(decoded != corrected)
+        wrong, right = (decoded[moved], moved), (corrected[moved], moved)
+        posterior[right], posterior[wrong] = np.minimum(posterior[right] + posterior[wrong], 1), 0
+        return corrected
 
     def _engine(self) -> _core.Hmm:
         return _core.Hmm([self.start, *self.transitions], self.means.tolist(), self.sds.tolist(), self.df)

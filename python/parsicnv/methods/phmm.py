@@ -110,14 +110,9 @@ class PHMM(Method):
         if self.switch_rate is not None:
             check_number("switch_rate", self.switch_rate, 0, 1)
         for name in ("pseudocounts", "start_tables"):
-            if (tables := getattr(self, name)) is not None:
-                self._set(
-                    **{
-                        name: tuple(map(_nested, self._tables(name, tables)))
-                        if np.iterable(tables)
-                        else tables
-                    }
-                )
+            if (given := getattr(self, name)) is not None:
+                tables = self._tables(name, given)
+                self._set(**{name: tuple(map(_nested, tables)) if np.iterable(given) else given})
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
         return self.fit(sample, runner).call(sample, runner)
@@ -129,7 +124,7 @@ class PHMM(Method):
     def fit_path(
         self, sample: Sample, steps: Sequence[float | str], runner: _core.Runner
     ) -> list[list[HMMModel]]:
-        """For each restart, a model for each step: a `log_phi`, or "complete". Each begins where the last ended."""
+        """For each restart, a model for each step (a `log_phi` or "complete"), begun from the last."""
         return [[self._model(fit) for fit in path] for path in self._train(sample, steps, runner)]
 
     def _train(
@@ -171,7 +166,7 @@ class PHMM(Method):
         if not np.iterable(given):
             check_number(name, given, 0)
             return [np.full(shape, given / self.states ** len(shape)) for shape in shapes]
-        if len(given) != len(shapes):
+        if len(given := list(given)) != len(shapes):
             raise InputError(
                 f"{name} needs {len(shapes)} entries: the start's, and one for each transition matrix"
             )

@@ -143,12 +143,19 @@ impl<'a, R: Semiring> Chain<'a, R> {
         }
         let (mut frames, beta) = (&mut scratch.frames[..size], &mut scratch.beta[..]);
         let mut joined = stretches.partition_point(|stretch| stretch.probes.len() > steps.end);
-        for step in steps.rev() {
-            while let Some(stretch) = stretches.get(joined).filter(|stretch| stretch.probes.len() > step) {
+        let mut end = steps.end;
+        while end > steps.start {
+            while let Some(stretch) = stretches.get(joined).filter(|stretch| stretch.probes.len() >= end) {
                 set_lane(beta, joined, &stretch.backward.received, R::ONE);
                 joined += 1;
             }
-            with_shape!(layer_at(layers, step), layer => step_back::<R, S, _>(layer, &probes, step, &mut frames, beta));
+            // The inner loop runs for as long as the layer stays and no stretch joins.
+            let next_join = stretches.get(joined).map_or(0, |stretch| stretch.probes.len());
+            let start = steps.start.max(next_join).max(end.min(layers.len()) - 1);
+            with_shape!(layer_at(layers, start), layer => for step in (start..end).rev() {
+                step_back::<R, S, _>(layer, &probes, step, &mut frames, beta);
+            });
+            end = start;
         }
     }
 

@@ -121,21 +121,30 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
         let first_layer = layers.len() - self.chain.forward.layers_from(group.opens).len();
         let mut frames = &mut scratch.frames[..];
         let mut running = group.stretches.partition_point(|stretch| stretch.probes.len() > block.start);
-        for step in block {
-            let at = (first_layer + step).min(layers.len() - 1);
-            let (layer, messages) = (&layers[at], (&scratch.alpha[..], &mut scratch.next[..]));
-            log_scales = log_scales
-                + with_shape!(layer, layer => self.step(layer, at, step, &mut frames, messages, tally));
-            std::mem::swap(&mut scratch.alpha, &mut scratch.next);
-            if !TRAINING && ((step + 1) % TILE == 0 || step + 1 == group.steps()) {
-                write_tile(&mut tally.tile, step / TILE * TILE, &mut group.stretches);
+        let mut start = block.start;
+        while start < block.end {
+            // The inner loop runs for as long as the layer stays, no stretch ends and the tile has room.
+            let at = (first_layer + start).min(layers.len() - 1);
+            let mut end = if at + 1 < layers.len() { start + 1 } else { block.end };
+            end = end.min(group.stretches[running - 1].probes.len());
+            if !TRAINING {
+                end = end.min((start + 1).next_multiple_of(TILE));
             }
-            while running > 0 && group.stretches[running - 1].probes.len() == step + 1 {
+            with_shape!(&layers[at], layer => for step in start..end {
+                let messages = (&scratch.alpha[..], &mut scratch.next[..]);
+                log_scales = log_scales + self.step(layer, at, step, &mut frames, messages, tally);
+                std::mem::swap(&mut scratch.alpha, &mut scratch.next);
+            });
+            if !TRAINING && (end % TILE == 0 || end == group.steps()) {
+                write_tile(&mut tally.tile, start / TILE * TILE, &mut group.stretches);
+            }
+            while running > 0 && group.stretches[running - 1].probes.len() == end {
                 running -= 1;
-                let alpha = &mut scratch.alpha[..layer.after];
+                let alpha = &mut scratch.alpha[..layers[at].after];
                 tally.log_likelihood +=
                     log_scales.values[running] + finish(&mut group.stretches[running], running, alpha);
             }
+            start = end;
         }
         log_scales
     }
