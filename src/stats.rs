@@ -1,6 +1,7 @@
 //! Robust summaries of a profile. All of them pass over missing values.
 
 use crate::Profile;
+use crate::simd::{Simd, WithSimd, dispatch};
 
 /// Turns a median absolute deviation into a Gaussian standard deviation.
 pub const MAD_TO_SD: f64 = 1.482_602_218_505_602;
@@ -60,19 +61,38 @@ fn observed<'a>(values: impl Iterator<Item = &'a f64>) -> Vec<f64> {
 }
 
 fn median_between(values: &[f64], low: f64, high: f64) -> Option<f64> {
-    const CHUNK: usize = 256;
-    let (mut below, mut count, mut between) = (0, 0, Vec::new());
-    for chunk in values.chunks(CHUNK) {
-        below += chunk.iter().filter(|&&value| value < low).count();
-        count += chunk.iter().filter(|value| !value.is_nan()).count();
-        let (mut kept, mut length) = ([0.0; CHUNK], 0);
-        for &value in chunk {
-            kept[length % CHUNK] = value;
-            length += usize::from((low <= value) & (value <= high));
-        }
-        between.extend_from_slice(&kept[..length]);
-    }
+    let (below, count, mut between) = dispatch(Bracket { values, low, high });
     middle_of(&mut between, below, count)
+}
+
+/// Counts the values below `low` and all that are not NaN, and collects those from `low` to `high`.
+struct Bracket<'a> {
+    values: &'a [f64],
+    low: f64,
+    high: f64,
+}
+
+impl WithSimd for Bracket<'_> {
+    type Output = (usize, usize, Vec<f64>);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> Self::Output {
+        let Self { values, low, high } = self;
+        let (mut below, mut count, mut between) = (0, 0, Vec::new());
+        for chunk in values.chunks(64) {
+            let mut inside = 0;
+            for (at, &value) in chunk.iter().enumerate() {
+                below += usize::from(value < low);
+                count += usize::from(!value.is_nan());
+                inside |= u64::from((low <= value) & (value <= high)) << at;
+            }
+            while inside != 0 {
+                between.push(chunk[inside.trailing_zeros() as usize]);
+                inside &= inside - 1;
+            }
+        }
+        (below, count, between)
+    }
 }
 
 /// The median of `count` values, of which `below` rank before `part`; `None` if it is not in `part`.

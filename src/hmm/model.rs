@@ -1,6 +1,7 @@
 //! The model, and what can be asked of it.
 
-use super::{Emissions, Expectations, kernel, log_space};
+use super::kernel::{self, WarmUp};
+use super::{Emissions, Expectations, log_space};
 use crate::context::check_size;
 use crate::error::ensure;
 use crate::{Monitor, Profile, Result};
@@ -91,8 +92,18 @@ impl Hmm {
 
     /// One E-step.
     pub fn expectations(&self, profile: &Profile, monitor: &Monitor) -> Result<Expectations> {
+        self.next_expectations(profile, &mut WarmUp::default(), monitor)
+    }
+
+    /// One of a series of E-steps, which share `warm_up`.
+    pub(super) fn next_expectations(
+        &self,
+        profile: &Profile,
+        warm_up: &mut WarmUp,
+        monitor: &Monitor,
+    ) -> Result<Expectations> {
         if kernel::can_sum(self) {
-            kernel::expectations(self, profile, monitor)
+            kernel::expectations(self, profile, warm_up, monitor)
         } else {
             log_space::smooth(self, profile, &mut [], monitor)
         }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::kernel::WarmUp;
 use super::{Emissions, Expectations, Hmm, Prior};
 use crate::context::ContextTree;
 use crate::error::ensure;
@@ -121,8 +122,9 @@ impl Trainer<'_> {
             trees.iter().zip(start.tables()).map(|(tree, table)| tree.probabilities(table)).collect();
         let model = Hmm::new(tables, start.emissions().clone())?;
         let mut fit = Fit { model, trees, log_posterior: Vec::new(), converged: false };
+        let mut warm_up = WarmUp::default();
         while fit.log_posterior.len() < training.max_iter && !fit.converged {
-            let expected = fit.model.expectations(self.profile, monitor)?;
+            let expected = fit.model.next_expectations(self.profile, &mut warm_up, monitor)?;
             let log_posterior =
                 expected.log_likelihood + self.prior.log_density(&fit.model, &fit.trees, log_phi);
             fit.converged = training.tol > 0.0 && log_posterior - fit.last_log_posterior() < training.tol;

@@ -6,7 +6,7 @@ use super::automaton::{Automaton, Layer};
 use super::frame::{Frame, Probes};
 use super::semiring::Semiring;
 use super::shape::{Shape, with_shape};
-use super::stretch::{Group, Stretch, WARM_UP};
+use super::stretch::{Group, Stretch, WarmUp};
 use crate::Profile;
 use crate::hmm::Hmm;
 use crate::simd::{LANES, Lanes, Simd};
@@ -95,12 +95,17 @@ impl<'a, R: Semiring> Chain<'a, R> {
 
     /// Starts each stretch's messages from nothing, a little beyond its ends.
     #[inline(always)]
-    pub fn guess_messages<S: Simd, Cell>(&self, group: &mut Group<Cell>, scratch: &mut Scratch<S>) {
+    pub fn guess_messages<S: Simd, Cell>(
+        &self,
+        group: &mut Group<Cell>,
+        WarmUp { steps }: WarmUp,
+        scratch: &mut Scratch<S>,
+    ) {
         if group.stretches.iter().any(|stretch| !stretch.closes) {
             let after =
-                group.lanes(|own| own.probes.end..own.probes.end + if own.closes { 0 } else { WARM_UP });
+                group.lanes(|own| own.probes.end..own.probes.end + if own.closes { 0 } else { steps });
             scratch.beta.fill(scratch.zero.like(R::ONE));
-            self.sweep::<S, Cell>(&after, self.backward.layers_from(false), 0..WARM_UP, &[], scratch);
+            self.sweep::<S, Cell>(&after, self.backward.layers_from(false), 0..steps, &[], scratch);
             for (lane, stretch) in
                 group.stretches.iter_mut().enumerate().filter(|(_, stretch)| !stretch.closes)
             {
@@ -109,7 +114,7 @@ impl<'a, R: Semiring> Chain<'a, R> {
             }
         }
         if !group.opens {
-            self.warm_forward(&group.lanes(|own| own.probes.start - WARM_UP..own.probes.start), scratch);
+            self.warm_forward(&group.lanes(|own| own.probes.start - steps..own.probes.start), scratch);
             for (lane, stretch) in group.stretches.iter_mut().enumerate() {
                 stretch.forward.received =
                     message::<R, S>(&scratch.alpha[..self.forward.steady().before], lane);
@@ -164,7 +169,7 @@ impl<'a, R: Semiring> Chain<'a, R> {
         let probes = Probes::new(scratch.profile, self.model.emissions(), lanes);
         let mut total = scratch.zero.like(R::ONE);
         scratch.alpha.fill(total);
-        for step in 0..WARM_UP {
+        for step in 0..lanes[0].len() {
             let (alpha, next) = (&scratch.alpha, &mut scratch.next);
             total = with_shape!(self.forward.steady(), layer => step_blind::<R, S>(layer, &probes, step, total, alpha, next));
             std::mem::swap(&mut scratch.alpha, &mut scratch.next);

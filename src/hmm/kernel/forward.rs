@@ -10,7 +10,7 @@ use super::frame::{Evidence, Frame, squared_distance};
 use super::seams::{self, Pass};
 use super::semiring::{Semiring, SumProduct};
 use super::shape::{Shape, with_shape};
-use super::stretch::{Group, Stretch};
+use super::stretch::{Group, Stretch, WarmUp};
 use crate::hmm::{Emissions, Expectations, Hmm, Moments};
 use crate::simd::{LANES, Lanes, Simd};
 use crate::{Monitor, Profile, Result};
@@ -18,14 +18,20 @@ use crate::{Monitor, Profile, Result};
 /// Posteriors are moved from the lanes to their columns in tiles of this many steps.
 const TILE: usize = 32;
 
-pub fn expectations(model: &Hmm, profile: &Profile, monitor: &Monitor) -> Result<Expectations> {
-    let batches = seams::run(&Forward::<true>::new(Chain::for_training(model)), profile, &mut [], monitor)?;
+pub fn expectations(
+    model: &Hmm,
+    profile: &Profile,
+    warm_up: &mut WarmUp,
+    monitor: &Monitor,
+) -> Result<Expectations> {
+    let pass = Forward::<true>::new(Chain::for_training(model));
+    let batches = seams::run(&pass, profile, &mut [], warm_up, monitor)?;
     Ok(batches.into_iter().fold(Expectations::zero(model), Expectations::plus))
 }
 
 pub fn posterior(model: &Hmm, profile: &Profile, posterior: &mut [f64], monitor: &Monitor) -> Result<f64> {
-    let batches =
-        seams::run(&Forward::<false>::new(Chain::for_decoding(model)), profile, posterior, monitor)?;
+    let pass = Forward::<false>::new(Chain::for_decoding(model));
+    let batches = seams::run(&pass, profile, posterior, &mut WarmUp::default(), monitor)?;
     Ok(batches.iter().map(|batch| batch.log_likelihood).sum())
 }
 

@@ -19,4 +19,5 @@ mod viterbi;
 
 pub use forward::{expectations, posterior};
 pub use semiring::can_sum;
+pub use stretch::WarmUp;
 pub use viterbi::Viterbi;

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::backward::{Chain, Scratch};
 use super::semiring::Semiring;
-use super::stretch::{Group, Messages, Stretch, pack};
+use super::stretch::{Group, Messages, Stretch, WarmUp, pack};
 use crate::simd::{self, Simd, WithSimd};
 use crate::{Monitor, Profile, Result};
 
@@ -29,17 +29,22 @@ pub fn run<P: Pass>(
     pass: &P,
     profile: &Profile,
     output: &mut [P::Cell],
+    warm_up: &mut WarmUp,
     monitor: &Monitor,
 ) -> Result<Vec<P::Sums>> {
-    let batches = pack(profile, pass.chain().forward.steady().after, output);
+    let batches = pack(profile, pass.chain().forward.steady().after, *warm_up, output);
     let batches = batches.into_iter().map(|groups| Batch { groups, sums: None, stale: true }).collect();
-    let mut work = Work { pass, profile, monitor, batches };
+    let mut work = Work { pass, profile, monitor, warm_up: *warm_up, batches };
     let seams = work.seams();
     work.refresh_all()?;
-    for _ in 0..PARALLEL_ROUNDS {
+    for round in 0..PARALLEL_ROUNDS {
         let mut changed = false;
         for &seam in &seams {
             changed |= work.pass_back(seam) | work.pass_on(seam);
+        }
+        if round == 0 {
+            let stale = work.batches.iter().filter(|batch| batch.stale).count();
+            warm_up.adapt(stale as f64 / work.batches.len() as f64);
         }
         if !changed {
             return Ok(work.into_sums());
@@ -77,6 +82,7 @@ struct Work<'a, 'o, P: Pass> {
     pass: &'a P,
     profile: &'a Profile<'a>,
     monitor: &'a Monitor,
+    warm_up: WarmUp,
     batches: Vec<Batch<'o, P>>,
 }
 
@@ -131,16 +137,17 @@ impl<'o, P: Pass> Work<'_, 'o, P> {
         let stale: Vec<_> = self.batches.iter_mut().filter(|batch| batch.stale).collect();
         let workers = rayon::current_num_threads().min(stale.len());
         let queue = &Mutex::new(stale.into_iter());
-        let (pass, profile, monitor) = (self.pass, self.profile, self.monitor);
+        let Self { pass, profile, monitor, warm_up, .. } = *self;
         (0..workers).into_par_iter().try_for_each(|_| {
             let batches = std::iter::from_fn(|| queue.lock().ok()?.next());
-            simd::dispatch(Worker { pass, profile, monitor, batches: &mut { batches } })
+            simd::dispatch(Worker { pass, profile, monitor, warm_up, batches: &mut { batches } })
         })
     }
 
     fn refresh(&mut self, batch: usize) -> Result<()> {
+        let Self { pass, profile, monitor, warm_up, .. } = *self;
         let batches = &mut std::iter::once(&mut self.batches[batch]);
-        simd::dispatch(Worker { pass: self.pass, profile: self.profile, monitor: self.monitor, batches })
+        simd::dispatch(Worker { pass, profile, monitor, warm_up, batches })
     }
 
     fn into_sums(self) -> Vec<P::Sums> {
@@ -153,6 +160,7 @@ struct Worker<'a, 'b, 'o, P: Pass> {
     pass: &'a P,
     profile: &'a Profile<'a>,
     monitor: &'a Monitor,
+    warm_up: WarmUp,
     batches: &'a mut dyn Iterator<Item = &'b mut Batch<'o, P>>,
 }
 
@@ -167,7 +175,7 @@ impl<P: Pass> WithSimd for Worker<'_, '_, '_, P> {
             self.monitor.check()?;
             if batch.sums.is_none() {
                 for group in &mut batch.groups {
-                    chain.guess_messages(group, &mut scratch);
+                    chain.guess_messages(group, self.warm_up, &mut scratch);
                 }
             }
             batch.sums = Some(self.pass.run(&mut batch.groups, &mut scratch));

@@ -7,8 +7,26 @@ use crate::Profile;
 use crate::profile::split_columns;
 use crate::simd::LANES;
 
-/// How far from a seam its message is started. Typical models forget their start in half of this.
-pub const WARM_UP: usize = 48;
+/// How far from a seam its message is started. A guess that is off costs a second run of its batch,
+/// so each pass of training learns from the one before how fast the model forgets.
+#[derive(Debug, Clone, Copy)]
+pub struct WarmUp {
+    pub steps: usize,
+}
+
+impl Default for WarmUp {
+    /// Typical models forget their start in half of this.
+    fn default() -> Self {
+        Self { steps: 48 }
+    }
+}
+
+impl WarmUp {
+    /// Settles where about one batch in fifteen is `redone`.
+    pub fn adapt(&mut self, redone: f64) {
+        self.steps = ((self.steps as f64 * (0.9 + 1.5 * redone)) as usize).clamp(32, 400);
+    }
+}
 
 pub struct Stretch<'a, Cell> {
     pub probes: Range<usize>,
@@ -49,8 +67,13 @@ impl<Cell> Group<'_, Cell> {
 /// Batches of groups, each about as much work as one group of full stretches.
 ///
 /// Stretches grow with the size of a message, so that the seams take the same memory at any order.
-pub fn pack<'a, Cell>(profile: &Profile, nodes: usize, output: &'a mut [Cell]) -> Vec<Vec<Group<'a, Cell>>> {
-    let longest = (16 * nodes).max(1024).min(profile.values().len() / (4 * LANES)).max(4 * WARM_UP);
+pub fn pack<'a, Cell>(
+    profile: &Profile,
+    nodes: usize,
+    warm_up: WarmUp,
+    output: &'a mut [Cell],
+) -> Vec<Vec<Group<'a, Cell>>> {
+    let longest = (16 * nodes).max(1024).min(profile.values().len() / (4 * LANES)).max(4 * warm_up.steps);
     let (mut parts, mut ends) = (Vec::new(), Vec::new());
     for sequence in profile.sequences() {
         let count = sequence.len().div_ceil(longest);

@@ -10,7 +10,7 @@ use super::frame::Frame;
 use super::seams::{self, Pass};
 use super::semiring::{MaxSum, Semiring};
 use super::shape::{Shape, with_shape};
-use super::stretch::Group;
+use super::stretch::{Group, WarmUp};
 use crate::hmm::Hmm;
 use crate::simd::{LANES, Lanes, Simd};
 use crate::{Monitor, Profile, Result};
@@ -26,7 +26,7 @@ impl<'a> Viterbi<'a> {
 
     pub fn path(&self, profile: &Profile, monitor: &Monitor) -> Result<Vec<u8>> {
         let mut path = vec![0; profile.values().len()];
-        seams::run(self, profile, &mut path, monitor)?;
+        seams::run(self, profile, &mut path, &mut WarmUp::default(), monitor)?;
         Ok(path)
     }
 
