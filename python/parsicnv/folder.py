@@ -14,6 +14,7 @@ import polars as pl
 from parsicnv.atomic import DRAFT_PREFIX, draft_beside, replacing, writing
 from parsicnv.errors import InputError
 from parsicnv.filenames import safe_name
+from parsicnv.forks import refuse_dead_pool
 from parsicnv.frames import natural_key
 from parsicnv.io.tsv import dump_tsv
 from parsicnv.methods.registry import load_model
@@ -48,6 +49,7 @@ class ResultFolder:
     """Reads a finished run one sample at a time."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
+        refuse_dead_pool()
         self.path = Path(path)
         self.run = _read_run(self.path) or {}
         """The content of `run.json`."""

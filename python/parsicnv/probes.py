@@ -7,6 +7,7 @@ import polars as pl
 
 from parsicnv.chromosomes import natural_order
 from parsicnv.errors import InputError
+from parsicnv.forks import refuse_dead_pool
 from parsicnv.frames import PROBE_SCHEMA, UNNAMED_SAMPLE, Probes, natural_key, require_columns
 
 _TYPES = PROBE_SCHEMA | {"weight": pl.Float64()}
@@ -84,6 +85,7 @@ def _sorted(probes: pl.DataFrame, chromosomes: list[str]) -> pl.DataFrame:
 
 
 def as_frame(probes: Probes) -> pl.DataFrame:
+    refuse_dead_pool()
     if isinstance(probes, pl.DataFrame | pl.LazyFrame):
         return probes if isinstance(probes, pl.DataFrame) else probes.collect()
     if hasattr(probes, "columns"):

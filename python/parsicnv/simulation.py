@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from parsicnv.forks import refuse_dead_pool
 from parsicnv.frames import state_series
 from parsicnv.options import check_choice, check_number
 from parsicnv.sample import Floats
@@ -36,6 +37,7 @@ def simulate(
         kind: `tiling`, a plant's dense array with thousands of short losses; `tumour`, long segments on
             several levels under waves and outliers; or `flat`, the tumour's noise without any change.
     """
+    refuse_dead_pool()
     check_choice("kind", kind, KINDS)
     check_number("probes", probes, 1, MAX_SIMULATED, whole=True)
     check_number("seed", seed, 0, whole=True)

@@ -1,13 +1,13 @@
 """How many threads a job gets, and how several jobs share them."""
 
 import os
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from parsicnv._core import Runner
+from parsicnv.forks import in_worker
 from parsicnv.options import check_number
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ def thread_count(threads: int | None) -> int:
         return int(threads)
     if (stated := os.environ.get("RAYON_NUM_THREADS", "")).isdecimal() and int(stated):
         return min(int(stated), MAX_THREADS)
-    multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing and multiprocessing.parent_process():
+    if in_worker():
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

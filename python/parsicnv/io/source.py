@@ -13,6 +13,7 @@ from typing import IO, Self, cast
 import polars as pl
 
 from parsicnv.errors import InputError
+from parsicnv.forks import refuse_dead_pool
 
 FilePath = str | os.PathLike[str]
 
@@ -28,6 +29,7 @@ _PIECE = 2**24
 @contextmanager
 def naming_file(path: FilePath) -> Iterator[None]:
     """Makes whatever goes wrong in reading an `InputError` that starts with the file's name."""
+    refuse_dead_pool()
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected the path of one file; got a {type(path).__name__}")
     if "\0" in str(path):
