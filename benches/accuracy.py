@@ -17,10 +17,11 @@ import numpy as np
 import polars as pl
 
 import parsicnv as pc
+from parsicnv.frames import STATES
+from timing import DNACOPY
 
 KEYS = ["sample", "chrom"]
 TEXT = {"sample": pl.String, "chrom": pl.String}
-STATES = ("loss", "neutral", "gain")
 CHANCE_EDGES = (0.01, 0.05, 0.2, 0.4, 0.6, 0.8, 0.85, 0.95, 0.99)
 
 Scores = dict[str, float]
@@ -39,8 +40,7 @@ def dnacopy(probes: pl.DataFrame, *settings: str) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "probes.tsv")
         probes.select(*KEYS, "start", "log2").drop_nulls().write_csv(source, separator="\t")
-        script = Path(__file__).with_name("dnacopy.R")
-        subprocess.run(["Rscript", script, source, folder, *settings], check=True, capture_output=True)
+        subprocess.run([*DNACOPY, source, folder, *settings], check=True, capture_output=True)
         return pl.read_csv(Path(folder, "segments.tsv"), separator="\t", schema_overrides=TEXT)
 
 

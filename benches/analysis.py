@@ -4,44 +4,15 @@ python benches/analysis.py annotate [SCALE]
 python benches/analysis.py enrich FOLDER     # with TAIR10's transposons, genes and GO-slim terms
 """
 
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import parsicnv as pc
-
-# A child's peak starts at its parent's, so a small process stands between.
-PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
-"""
-
-
-def best(work: Callable[[], object], repeats: int = 3) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        work()
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(repeats))
-
-
-def process(command: list[object], output: Path) -> tuple[float, float]:
-    """The best seconds and the peak megabytes of a command."""
-    words = list(map(str, command))
-
-    def run(*before: str) -> bytes:
-        with output.open("wb") as file:
-            return subprocess.run([*before, *words], stdout=file, stderr=subprocess.PIPE, check=True).stderr
-
-    return best(run), int(run(sys.executable, "-c", PEAK).split()[-1]) / 1024
+from timing import best_run, best_time
 
 
 def regions(count: int, mean_length: int, scale: int, seed: int) -> pl.DataFrame:
@@ -58,16 +29,15 @@ def annotate(scale: int) -> None:
     segments = regions(20_000, 150_000, scale, 1).select(pl.exclude("name"), state=pl.lit("loss"))
     features = regions(300_000, 10_000, scale, 2)
     with tempfile.TemporaryDirectory() as scratch:
-        a, b, out = (Path(scratch, name) for name in ("segments.bed", "features.bed", "out"))
+        a, b = Path(scratch, "segments.bed"), Path(scratch, "features.bed")
         for frame, path in ((segments, a), (features, b)):
             frame.write_csv(path, separator="\t", include_header=False)
-        theirs, their_peak = process(["bedtools", "intersect", "-wo", "-a", a, "-b", b], out)
-        pairs = out.read_bytes().count(b"\n")
-        ours, peak = process(["parsicnv", "annotate", a, "--features", b], out)
-        if out.read_bytes().count(b"\n") != pairs + 1:
+        theirs, their_peak, listed, _ = best_run(["bedtools", "intersect", "-wo", "-a", a, "-b", b])
+        ours, peak, annotated, _ = best_run(["parsicnv", "annotate", a, "--features", b])
+        if (pairs := listed.count(b"\n")) != annotated.count(b"\n") - 1:
             sys.exit("the two found different numbers of pairs")
-        from_files = best(lambda: pc.annotate(pc.read_segments(a), pc.read_features(b)))
-    on_frames = best(lambda: pc.annotate(segments, features))
+        from_files = best_time(lambda: pc.annotate(pc.read_segments(a), pc.read_features(b)))
+    on_frames = best_time(lambda: pc.annotate(segments, features))
     print(f"{segments.height:,} segments, {features.height:,} features, {pairs:,} pairs")
     print(f"bedtools intersect     {theirs:.3f} s  {their_peak:.0f} MB")
     print(f"parsicnv annotate      {ours:.3f} s  {peak:.0f} MB  {theirs / ours:.1f} times as fast")
@@ -77,7 +47,7 @@ def annotate(scale: int) -> None:
 
 def enrich(folder: Path) -> None:
     probes = pc.simulate("tiling")
-    result, calling = pc.call(probes), best(lambda: pc.call(probes))
+    result, calling = pc.call(probes), best_time(lambda: pc.call(probes))
     transposons = pc.read_features(folder / "TAIR10_Transposable_Elements.txt.gz")
     genes = pc.read_features(folder / "TAIR10_genes.gff3.gz")
     tests = {
@@ -87,7 +57,7 @@ def enrich(folder: Path) -> None:
     }
     print(f"calling        {calling:.3f} s")
     for label, arguments in tests.items():
-        seconds = best(lambda arguments=arguments: pc.enrich(result, *arguments))
+        seconds = best_time(lambda arguments=arguments: pc.enrich(result, *arguments))
         print(f"{label:<14} {seconds:.3f} s  {seconds / calling:.2f} of calling")
 
 

@@ -1,99 +1,116 @@
-"""The higher-order HMM beside hmmlearn on 3^order states, through Python on the same NumPy array.
+"""The hidden Markov models beside hmmlearn on 3^order states, through Python on the same data.
 
-    python benches/hmm.py [--probes N] [--orders 1 2 3 4] [--seed N]
+    python benches/hmm.py [--orders 1 2 3 4] [--shape contigs] [--probes N] [--seed N] [--sweep]
 
 Both run the same fitted model on one thread. An EM iteration of ours is a whole fit divided by its passes.
+Without --shape, the tiling profile is one NumPy array. hmmlearn gets the probes that have a value.
 """
 
 import argparse
 import logging
 
 import numpy as np
+import polars as pl
 from hmmlearn.hmm import GaussianHMM
 from threadpoolctl import threadpool_limits
 
 import parsicnv as pc
-from timing import best_time
+from parsicnv.frames import Probes
+from parsicnv.probes import as_probes
+from shapes import SHAPES
+from timing import best_time, figure, header, row
 
 PASSES = 20
 
 
-def as_hmmlearn(model, **options):
+def as_hmmlearn(transitions: np.ndarray, means: np.ndarray, sds: np.ndarray) -> GaussianHMM:
     """The first-order model whose states are the contexts."""
-    states = len(model.means)
-    contexts = np.arange(states**model.order)
-    peer = GaussianHMM(len(contexts), implementation="scaling", init_params="", **options)
+    states = len(means)
+    contexts = np.arange(transitions.size // states)
+    peer = GaussianHMM(len(contexts), implementation="scaling", init_params="", n_iter=1)
     peer.startprob_ = np.full(len(contexts), 1 / len(contexts))
     peer.transmat_ = np.zeros((len(contexts), len(contexts)))
     successors = (contexts[:, None] * states + np.arange(states)) % len(contexts)
-    peer.transmat_[contexts[:, None], successors] = model.transitions[-1].reshape(-1, states)
-    peer.means_ = model.means[contexts % states, None]
-    peer.covars_ = model.sds[contexts % states, None] ** 2
+    peer.transmat_[contexts[:, None], successors] = transitions.reshape(-1, states)
+    peer.means_, peer.covars_ = means[contexts % states, None], sds[contexts % states, None] ** 2
     return peer
 
 
-def compare(values, order):
-    model, column = pc.fit(values, pc.PHMM(order=order)), values[:, None]
+def twin(model: pc.HMMModel) -> GaussianHMM:
+    return as_hmmlearn(model.transitions[-1], model.means, model.sds)
 
-    def iteration(threads, **options):
-        method = pc.PHMM(order=order, max_iter=PASSES, tol=0, **options)
-        return best_time(lambda: pc.fit(values, method, threads=threads)) / PASSES
 
-    peer_iteration = best_time(lambda: as_hmmlearn(model, n_iter=1).fit(column))
-    rows = {
-        "EM iteration": (iteration(1), peer_iteration),
-        "EM iteration, complete trees": (iteration(1, trees="complete"), peer_iteration),
-        "posterior": (
-            best_time(lambda: model.posterior(values, threads=1)),
-            best_time(lambda: as_hmmlearn(model).predict_proba(column)),
-        ),
-        "Viterbi": (
-            best_time(lambda: model.viterbi(values, threads=1)),
-            best_time(lambda: as_hmmlearn(model).predict(column)),
-        ),
-        "whole fit on two threads, against one iteration": (
-            best_time(lambda: pc.fit(values, pc.PHMM(order=order), threads=2)),
-            peer_iteration,
-        ),
-    }
-    for job, (ours, theirs) in rows.items():
-        print(
-            f"order {order}, {job}: {ours * 1e3:.2f} ms, hmmlearn {theirs * 1e3:.0f} ms, {theirs / ours:.1f}x"
-        )
-    print(
-        f"order {order}, two threads against one: {rows['EM iteration'][0] / iteration(2):.2f}x", flush=True
+def sequences(probes: Probes) -> tuple[np.ndarray, np.ndarray]:
+    """The values as a column, and the chromosomes' lengths."""
+    observed = as_probes(probes).drop_nulls("log2")
+    return observed.select("log2").to_numpy(), observed["chrom"].rle().struct["len"].cast(pl.Int64).to_numpy()
+
+
+def show(job: str, ours: float, theirs: float) -> None:
+    row(job, figure(1e3 * ours), figure(1e3 * theirs), figure(theirs / ours))
+
+
+def passes(probes: Probes, order: int, *, sweep: bool) -> None:
+    model, data = pc.fit(probes, pc.PHMM(order=order)), sequences(probes)
+
+    def iteration(threads: int, trees: str = "searched") -> float:
+        method = pc.PHMM(order=order, max_iter=PASSES, tol=0, trees=trees)
+        return best_time(lambda: pc.fit(probes, method, threads=threads)) / PASSES
+
+    ours, theirs = iteration(1), best_time(lambda: twin(model).fit(*data))
+    show(f"order {order}, EM iteration", ours, theirs)
+    show(f"order {order}, the same on two threads", iteration(2), theirs)
+    show(f"order {order}, the same with complete trees", iteration(1, "complete"), theirs)
+    whole = best_time(lambda: pc.fit(probes, pc.PHMM(order=order), threads=2))
+    show(f"order {order}, a whole fit on two threads, against one iteration", whole, theirs)
+    ours = best_time(lambda: model.posterior(probes, threads=1))
+    show(f"order {order}, posterior", ours, best_time(lambda: twin(model).predict_proba(*data)))
+    ours = best_time(lambda: model.viterbi(probes, threads=1))
+    show(f"order {order}, Viterbi", ours, best_time(lambda: twin(model).predict(*data)))
+    if sweep:
+        ours = best_time(lambda: pc.sweep(probes, [order], np.linspace(-100, 0, 40), 20, complete=False))
+        show(f"order {order}, a sweep of 800 models, against 35 iterations", ours, 35 * theirs)
+
+
+def permutations(probes: Probes) -> None:
+    model, (values, lengths), rng = pc.fit(probes, pc.HMM()), sequences(probes), np.random.default_rng(0)
+    peer, chromosomes = twin(model), np.split(values[:, 0], np.cumsum(lengths)[:-1])
+
+    def permute() -> None:
+        peer.predict(np.concatenate([rng.permutation(own) for own in chromosomes])[:, None], lengths)
+
+    ours = best_time(lambda: pc.call(probes, model, threads=2))
+    show("100 permutations on two threads", ours, 100 * best_time(permute))
+
+
+def bayesian_sweep(probes: Probes) -> None:
+    """Every sweep is kept, and the time includes preparing, the diagnostics and the frames."""
+    peer = as_hmmlearn(np.full((4, 4), 0.01) + 0.96 * np.eye(4), np.array([-1, 0, 0.5, 1.5]), np.full(4, 0.4))
+    method, data = pc.BayesianHMM(burn_in=0, draws=100, max_sweeps=100), sequences(probes)
+    ours = best_time(lambda: pc.call(probes, method, threads=2)) / (100 * method.chains)
+    show(
+        "a Bayesian sweep on two threads, against a posterior",
+        ours,
+        best_time(lambda: peer.predict_proba(*data)),
     )
 
 
-def compare_permutations(probes):
-    model = pc.fit(probes, pc.HMM())
-    peer, rng = as_hmmlearn(model), np.random.default_rng(0)
-    chromosomes = [part["log2"].to_numpy() for part in probes.partition_by("chrom")]
-    lengths = [len(values) for values in chromosomes]
-
-    def permute():
-        return peer.predict(
-            np.concatenate([rng.permutation(values) for values in chromosomes])[:, None], lengths
-        )
-
-    ours, theirs = best_time(lambda: pc.call(probes, model, threads=2)), 100 * best_time(permute)
-    print(
-        f"100 permutations on two threads: {ours:.3f} s, NumPy and hmmlearn {theirs:.2f} s, {theirs / ours:.1f}x"
-    )
-
-
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--orders", type=int, nargs="*", default=[1, 2, 3, 4])
+    parser.add_argument("--shape", choices=SHAPES)
     parser.add_argument("--probes", type=int, default=364_339)
-    parser.add_argument("--orders", type=int, nargs="+", default=[1, 2, 3, 4])
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--sweep", action="store_true", help="also 40 priors by 20 restarts at each order")
     args = parser.parse_args()
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
-    probes = pc.simulate("tiling", args.probes, seed=args.seed)
+    frame = SHAPES[args.shape or "tiling"](args.probes, args.seed).drop("truth", "level")
+    header("job", "parsicnv, ms", "hmmlearn, ms", "ratio")
     with threadpool_limits(1):
         for order in args.orders:
-            compare(probes["log2"].to_numpy(), order)
-        compare_permutations(probes)
+            passes(frame if args.shape else frame["log2"].to_numpy(), order, sweep=args.sweep)
+        permutations(frame)
+        bayesian_sweep(frame)
 
 
 if __name__ == "__main__":

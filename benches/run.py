@@ -13,7 +13,6 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -47,7 +46,9 @@ class Case:
         self.result.segments.select("chrom", "start", "end", "state").write_csv(
             "segments.bed", separator="\t", include_header=False
         )
-        self.cohort = pl.concat(self.result.segments.with_columns(sample=pl.lit(f"S{n}")) for n in range(COHORT))
+        self.cohort = pl.concat(
+            self.result.segments.with_columns(sample=pl.lit(f"S{n}")) for n in range(COHORT)
+        )
         self.cohort.write_csv("cohort.tsv", separator="\t")
 
     @cached_property
@@ -56,7 +57,9 @@ class Case:
 
     @cached_property
     def bedtools(self) -> Run:
-        return best_run(["bedtools", "intersect", "-wo", "-a", "segments.bed", "-b", "features.bed"], cap=self.cap)
+        return best_run(
+            ["bedtools", "intersect", "-wo", "-a", "segments.bed", "-b", "features.bed"], cap=self.cap
+        )
 
 
 def call(name: str, case: Case) -> object:
@@ -87,7 +90,10 @@ JOBS: dict[str, tuple[Callable[[Case], object], str]] = {
     "evaluate": (lambda case: pc.evaluate(case.result), "evaluate calls --truth truth.parquet"),
     "compare": (lambda case: pc.compare(case.result, case.result), "compare calls calls"),
     "frequency": (lambda case: pc.frequency(case.cohort), "frequency cohort.tsv"),
-    "simulate": (lambda case: pc.simulate("tumour", case.size), "simulate tumour --probes {size} -o out/a.tsv"),
+    "simulate": (
+        lambda case: pc.simulate("tumour", case.size),
+        "simulate tumour --probes {size} -o out/a.tsv",
+    ),
 }
 
 
@@ -100,7 +106,9 @@ def measure(name: str, case: Case) -> list[str]:
     if peer := case.dnacopy if name in METHODS else case.bedtools if name == "annotate" else None:
         over = ">" * peer.capped
         inside = float(peer.output) if name in METHODS and not peer.capped else peer.seconds
-        cells[4:] = (over + figure(number) for number in (peer.seconds, peer.seconds / ours.seconds, inside / python))
+        cells[4:] = (
+            over + figure(number) for number in (peer.seconds, peer.seconds / ours.seconds, inside / python)
+        )
     return cells
 
 

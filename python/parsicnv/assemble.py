@@ -12,7 +12,7 @@ from parsicnv.sample import Floats, Indices, Sample
 
 # Columns of an earlier result, which would pass for this one's.
 _STALE = ("outlier", "class", "hidden_state", "p_amplification", *PROBABILITIES)
-_QUALITY_PROBES = 200_000
+_QUALITY_PROBES = 50_000
 
 
 def assemble(probes: pl.DataFrame, sample: Sample, calls: Calls, method: str, genome: Genome) -> Result:
@@ -88,9 +88,10 @@ def _quality(sample: Sample, calls: Calls, segments: pl.DataFrame) -> dict[str, 
 
 def _autocorrelation(sample: Sample, calls: Calls, levels: Floats) -> float:
     """Of neighbours' distances from their segments' levels, with outliers cut back to four deviations."""
-    residuals = sample.values - calls.per_probe(levels, len(sample), 0.0)
-    step, limit = len(sample) // _QUALITY_PROBES + 1, 4 * sample.noise
-    pairs = np.stack([residuals[:-1:step], residuals[1::step]]).clip(-limit, limit)
+    earlier = np.arange(0, len(sample) - 1, len(sample) // _QUALITY_PROBES + 1)
+    probes, limit = np.stack([earlier, earlier + 1]), 4 * sample.noise
+    segments = np.searchsorted(calls.starts, probes, side="right") - 1
+    pairs = (sample.values[probes] - levels[segments]).clip(-limit, limit)
     first, second = np.where(np.isnan(pairs).any(axis=0), 0, pairs)
     spread = (np.sum(first**2) * np.sum(second**2)) ** 0.5
     return float(np.sum(first * second) / spread) if spread > 1e-20 else 0.0

@@ -22,6 +22,7 @@ from parsicnv.io.table import Table
 
 _CARRIED: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text"}
 _KINDS: dict[str, Kind] = _CARRIED | {"sample": "text", "track": "text", "control": "number"}
+_LARGE = 4_000_000
 
 
 @dataclass
@@ -72,6 +73,9 @@ class ProbeTable:
         frame, left_out = self._usable(frame)
         if "sample" in frame.columns and (names is None or frame.height < height):
             names = cells.distinct(frame["sample"])
+        if names and len(names) == 1:
+            frame = frame.drop("sample")
+        _join_chunks(frame)
         self._drop_whole_numbers(frame)
         scale = self._scale(frame)
         probes, samples = self._long(_widened(frame) if self.format.windows else frame, scale, names)
@@ -215,7 +219,7 @@ class ProbeTable:
         values = scales.to_log2(pl.col(*map(str, self.values)), scale)
         if scale != "log2" or self.options.dye_swap:
             frame = frame.with_columns(-values + 0.0 if self.options.dye_swap else values)
-        is_long = names is not None
+        is_long = "sample" in frame.columns
         names = names or self._sample_names()
         if self.options.sample_name:
             if len(names) > 1:
@@ -238,6 +242,13 @@ class ProbeTable:
         if stated := self.format.sample and re.search(self.format.sample, self.table.preamble):
             return tidied(self.table, [stated[1]])
         return [re.sub(self.format.sample_suffix or "$", "", stem(self.path)) or stem(self.path)]
+
+
+def _join_chunks(frame: pl.DataFrame) -> None:
+    """Calling needs contiguous numbers. Joined here, one column at a time, they are never held twice."""
+    if frame.height > _LARGE:
+        for at in (at for at, dtype in enumerate(frame.dtypes) if dtype.is_numeric()):
+            frame.replace_column(at, frame.to_series(at).rechunk())
 
 
 def _wild_values(log2: pl.Series) -> list[str]:

@@ -1,7 +1,7 @@
 """The parsimonious higher-order HMM (Seifert et al. 2012), and its first-order form (Seifert et al. 2009)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -34,6 +34,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "start_sds": (1, 1, 0.5),
         "equilibrium": (0.2, 0.75, 0.05),
         "switch_rate": 0.025,
+        "tol": 1e-3,
     }
 }
 
@@ -80,7 +81,9 @@ class PHMM(Method):
         None, "degrees of freedom of heavy-tailed emissions", kind=float, low=0.5, high=10_000
     )
     max_iter: int = option(200, "the most passes over the data", low=1, high=1_000_000)
-    tol: float = option(1e-3, "stop when a pass gains less log-posterior than this", low=0)
+    tol: float | None = option(
+        None, "stop when a pass gains less log-posterior; 0.001, or by the size", kind=float, low=0
+    )
     restarts: int = option(1, "training runs, of which the best is kept", low=1, high=10_000)
     seed: int = seed_option()
     decoding: Decoding = decoding_option("posterior")
@@ -138,7 +141,8 @@ class PHMM(Method):
             "pseudocounts", _core.PSEUDOCOUNTS if self.pseudocounts is None else self.pseudocounts
         )
         start = self._start(sample, priors[:, 0].tolist())
-        return start.train(sample, pseudocounts, priors.tolist(), list(steps), self, runner)
+        training = self if self.tol is not None else replace(self, tol=_default_tol(len(sample)))
+        return start.train(sample, pseudocounts, priors.tolist(), list(steps), training, runner)
 
     def _start(self, sample: Sample, prior_means: list[float]) -> _core.Hmm:
         means = self.start_means or prior_means
@@ -199,6 +203,11 @@ class HMM(PHMM):
         preset = PRESETS.get(str(self.preset), {})
         self._set(**{name: value for name, value in preset.items() if getattr(self, name) is None})
         super().__post_init__()
+
+
+def _default_tol(probes: int) -> float:
+    """On many probes, training would creep on long after its calls have stopped changing."""
+    return 1e-3 if probes <= 1_000_000 else 1e-8 * probes
 
 
 def _shaped(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
