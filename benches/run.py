@@ -1,6 +1,6 @@
 """Times every method and command, through Python and the command line, beside the peers that there are.
 
-    python benches/run.py                          the tumour at three sizes, the other shapes at the middle one
+    python benches/run.py      the tumour at three sizes, the other shapes at the middle one
     python benches/run.py --sizes 1000000 --shapes tiling --only auto cbs
 
 `python` is the function on frames in memory. `command` is the whole process from a TSV, with its peak memory.

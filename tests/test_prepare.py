@@ -1,5 +1,7 @@
 """What is done to a sample once, whatever the method."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +12,7 @@ from polars.testing import assert_frame_equal
 
 import parsicnv as pc
 from parsicnv.chromosomes import natural_order
+from parsicnv.sample import Sample
 
 METHODS = [
     pc.Auto(),
@@ -246,3 +249,14 @@ def test_chromosomes_come_in_natural_order(names):
 def test_bad_probes_get_a_message_that_names_the_cause(probes, message):
     with pytest.raises(pc.InputError, match=message):
         pc.call(probes)
+
+
+@each_method
+def test_a_samples_arrays_are_freed_without_the_garbage_collector(method):
+    gc.collect()
+    gc.disable()
+    try:
+        pc.call(genome({"1": block(-0.8), "2": 0}), method)
+        assert not [found for found in gc.get_objects() if type(found) is Sample]
+    finally:
+        gc.enable()

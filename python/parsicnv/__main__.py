@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from importlib import import_module
 
 from parsicnv.cli import main
 
@@ -11,11 +12,12 @@ def run() -> None:
     """Runs a command, with the settings that only a process of our own may choose."""
     # Nothing here needs NumPy's threads, which would spin on a core while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage: searching them, now and at exit, takes a fifth of a short run.
-    gc.set_threshold(200_000)
-    status = main()
+    # Imports make many objects and no garbage. Searching them, later and at exit, would slow a short run.
+    gc.disable()
+    import_module("parsicnv.io")
     gc.freeze()
-    sys.exit(status)
+    gc.enable()
+    sys.exit(main())
 
 
 if __name__ == "__main__":

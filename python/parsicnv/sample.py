@@ -42,15 +42,24 @@ class Sample:
     def present(self) -> Mask:
         return ~np.isnan(self.values)
 
-    @cached_property
+    @property
     def observed(self) -> Self:
         """Without the missing values."""
-        return self.filter(self.present)
+        return self if self._without_missing is None else self._without_missing
 
-    @cached_property
+    @property
     def autosomes(self) -> Self:
         """Without the sex chromosomes."""
-        return self if self.autosomal.all() else self.filter(self.per_probe(self.autosomal))
+        return self if self._without_sex_chromosomes is None else self._without_sex_chromosomes
+
+    # None stands for the sample itself, which would keep its own arrays alive if it were cached.
+    @cached_property
+    def _without_missing(self) -> Self | None:
+        return None if self.present.all() else self.filter(self.present)
+
+    @cached_property
+    def _without_sex_chromosomes(self) -> Self | None:
+        return None if self.autosomal.all() else self.filter(self.per_probe(self.autosomal))
 
     @cached_property
     def noise(self) -> float:

@@ -179,8 +179,8 @@ class TextTable(Table):
             raise InputError(f"{line} has more fields than the table's {len(self.names)} columns")
         if self.head.quote:
             return frame
-        texts = (frame[name] for name, (_, kind) in wanted.items() if kind == "text")
-        quoted = [text.name for text in texts if text.str.starts_with('"').any()]
+        flags = frame.select(pl.col(pl.String).str.starts_with('"').any())
+        quoted = [flag.name for flag in flags if flag.any()]
         return frame.with_columns(cells.unquoted(pl.col(name)) for name in quoted) if quoted else frame
 
     def _read_fastest(self, wanted: Wanted) -> pl.DataFrame:

@@ -42,7 +42,7 @@ def _thinned(sample: Sample) -> Sample:
 
 
 def _anchored(residuals: Floats, scale: float) -> PHMM:
-    """The side with more changes gets two states, since a change of one probe shows less than a longer one."""
+    """The side with more changes gets two states, as a change of one probe shows less than a longer one."""
     low, high = (side[side > _FAR_SCALES * scale] for side in (-residuals, residuals))
     losses, gains = (2, 1) if len(low) >= len(high) else (1, 2)
     return PHMM(
