@@ -10,9 +10,15 @@ pub fn stream(seed: u64, key: &[usize]) -> Stream {
     key.iter().fold(Stream::seed_from_u64(seed), child)
 }
 
-/// Fisher-Yates. It is faster than `rand`'s, whose divisions remove a bias that is below `items.len() / 2^64`.
+/// A number below `limit`. It is faster than `rand`'s, whose divisions remove a bias below `limit / 2^64`.
+#[inline]
+pub fn below(limit: usize, stream: &mut Stream) -> usize {
+    ((u128::from(stream.next_u64()) * limit as u128) >> 64) as usize
+}
+
+/// Fisher-Yates.
 pub fn shuffle<T>(items: &mut [T], stream: &mut Stream) {
     for last in 1..items.len() {
-        items.swap(last, ((u128::from(stream.next_u64()) * (last as u128 + 1)) >> 64) as usize);
+        items.swap(last, below(last + 1, stream));
     }
 }

@@ -239,6 +239,17 @@ fn output_is_identical_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_run_on_the_wrong_side_takes_the_nearest_state() {
+    let emissions = Emissions::new(vec![-1.0, 0.0, 1.0], vec![0.3; 3], None).unwrap();
+    let model = Hmm::sticky(1, &[0.1, 0.8, 0.1], 0.01, emissions).unwrap();
+    let values = [-3.0, f64::NAN, -2.0, 0.0, 0.1, 5.0, 2.0, -1.0, f64::NAN, 2.0];
+    let mut path = [2, 2, 2, 1, 0, 1, 2, 2, 0, 0];
+    let profile = Profile::new(&values, None, &[0, 9, 10]).unwrap();
+    correct_sides(&model, &Class::THREE, &profile, &mut path).unwrap();
+    assert_eq!(path, [0, 0, 0, 1, 1, 1, 2, 2, 0, 2]);
+}
+
+#[test]
 fn score_values_equal_a_naive_count_on_the_same_permutations() {
     const PERMUTATIONS: usize = 20;
     let (rng, monitor) = (&mut stream(8, &[]), &Monitor::default());

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 import polars as pl
 
@@ -17,6 +18,7 @@ _ROMAN = {
 }
 
 
+@lru_cache(maxsize=2**17)
 def chrom_key(name: str) -> str:
     """The same for every spelling of one chromosome: `chr1`, `Chr01` and `1`; `chrM` and `MT`."""
     bare = re.sub(r"^0+(?=[0-9])", "", re.sub(_PREFIX, "", name.strip().lower()))
@@ -30,6 +32,12 @@ def chrom_keys(names: pl.Series) -> pl.Series:
 
 def natural_order(names: Iterable[str]) -> list[str]:
     """Numbers, Arabic or Roman, by value; then letters; then organelles."""
+    return list(_ordered(tuple(names)))
+
+
+# The samples of a cohort share their chromosomes, which may be thousands.
+@lru_cache(maxsize=4)
+def _ordered(names: tuple[str, ...]) -> list[str]:
     keys = {name: chrom_key(name) for name in names}
     numerals = _ROMAN if _counts_in_roman(keys.values()) else {}
 

@@ -8,8 +8,7 @@ from typing import Final, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.inputs import some
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.frames import STATES
 from parsicnv.sample import Floats
 
@@ -59,13 +58,13 @@ def choose(names: Sequence[str], samples: Samples, most: int) -> list[str]:
     chosen = list(names if samples is None else [samples] if isinstance(samples, str) else samples)
     if unknown := set(chosen) - set(names):
         raise InputError(
-            f"there is no sample {some(sorted(map(str, unknown)))}; the samples are {some(names)}"
+            f"there is no sample {listed(sorted(map(str, unknown)))}; the samples are {listed(names)}"
         )
     if not chosen:
         raise InputError("there is no sample to draw")
     if len(chosen) > most:
         limit = "one sample" if most == 1 else f"at most {most} samples"
-        raise InputError(f"this plot shows {limit}, not {len(chosen):,}; choose among {some(chosen)}")
+        raise InputError(f"this plot shows {limit}, not {len(chosen):,}; choose among {listed(chosen)}")
     return chosen
 
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::kernel::Viterbi;
-use super::runs::{correct_sides, runs};
+use super::runs::Sides;
 use super::{Class, Hmm};
 use crate::error::ensure;
 use crate::{Monitor, Profile, Result, random};
@@ -31,11 +31,8 @@ pub fn score_segments(
 ) -> Result<Vec<Segment>> {
     ensure!(permutations > 0, "Score-values need at least one permutation");
     let viterbi = Viterbi::new(model);
-    let decode = |profile: &Profile| {
-        let mut path = viterbi.path(profile, monitor)?;
-        correct_sides(model, classes, profile, &mut path)?;
-        Ok(segments(profile, &path, classes))
-    };
+    let sides = Sides::new(model, classes)?;
+    let decode = |profile: &Profile| Ok(segments(profile, &viterbi.path(profile, monitor)?, &sides));
     let mut found = decode(profile)?;
     let rankings = [Class::Loss, Class::Gain].map(|class| Ranking::new(&found, class));
     let no_counts = || rankings.each_ref().map(|ranking| vec![0; ranking.strengths.len() + 1]);
@@ -68,15 +65,13 @@ pub fn shuffled(profile: &Profile, seed: u64, permutation: usize) -> (Vec<f64>, 
     (shuffle(profile.values()), profile.weights().map(shuffle))
 }
 
-fn segments(profile: &Profile, path: &[u8], classes: &[Class]) -> Vec<Segment> {
+fn segments(profile: &Profile, path: &[u8], sides: &Sides) -> Vec<Segment> {
     let mut found: Vec<Segment> = Vec::new();
     for sequence in profile.sequences() {
         let first = found.len();
-        for (state, probes) in runs(path, sequence) {
-            let class = classes[state];
-            let mut run = profile.values()[probes].iter().filter(|value| !value.is_nan());
-            let Some(value) = run.next() else { continue };
-            let score = if class == Class::Neutral { 0.0 } else { value + run.sum::<f64>() };
+        for run in sides.runs(profile, path, sequence) {
+            let (class, Some(sum)) = (sides.classes[run.state], run.sum) else { continue };
+            let score = if class == Class::Neutral { 0.0 } else { sum };
             match found[first..].last_mut() {
                 Some(last) if last.class == class => last.score += score,
                 _ => found.push(Segment { class, score, score_value: None, q_value: None }),

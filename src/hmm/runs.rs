@@ -6,39 +6,71 @@ use super::{Class, Hmm};
 use crate::error::ensure;
 use crate::{Profile, Result};
 
+/// Probes in one state.
+pub(super) struct Run {
+    pub state: usize,
+    pub probes: Range<usize>,
+    /// Of the observed values, or `None` if there are none. It is 0 for a run that was decoded as neutral.
+    pub sum: Option<f64>,
+}
+
 /// Gives each run that lies on the wrong side of neutral, or of 0, the state whose mean is nearest to its own.
 ///
 /// A wide Gaussian state wins both far tails, and would make a deep deletion a gain.
 pub fn correct_sides(model: &Hmm, classes: &[Class], profile: &Profile, path: &mut [u8]) -> Result<()> {
-    let means = model.emissions().means();
-    ensure!(classes.len() == means.len(), "each state needs a class");
     ensure!(path.len() == profile.values().len(), "the path needs a state for each probe");
-    let neutral = || means.iter().zip(classes).filter(|(_, class)| **class == Class::Neutral);
-    let neutral = neutral().map(|(mean, _)| mean).sum::<f64>() / neutral().count() as f64;
-    let mut corrections = Vec::new();
-    for (state, probes) in profile.sequences().flat_map(|sequence| runs(path, sequence)) {
-        if classes[state] == Class::Neutral {
-            continue;
-        }
-        let level = mean(profile, probes.clone());
-        if [neutral, 0.0].iter().any(|pivot| (level - pivot) * (means[state] - pivot) < 0.0) {
-            let distance = |state: usize| (means[state] - level).abs();
-            let nearest = (0..means.len()).min_by(|&a, &b| distance(a).total_cmp(&distance(b)));
-            corrections.extend(nearest.map(|state| (state, probes)));
-        }
-    }
-    corrections.into_iter().for_each(|(state, probes)| path[probes].fill(state as u8));
+    let sides = Sides::new(model, classes)?;
+    let runs: Vec<_> = profile.sequences().flat_map(|sequence| sides.runs(profile, path, sequence)).collect();
+    runs.into_iter().for_each(|run| path[run.probes].fill(run.state as u8));
     Ok(())
 }
 
-/// Each state with the probes that it lasts for.
-pub(super) fn runs(path: &[u8], mut rest: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
-    std::iter::from_fn(move || {
-        let (states, start) = (&path[rest.clone()], rest.start);
-        let state = usize::from(*states.first()?);
-        rest.start += run_length(states);
-        Some((state, start..rest.start))
-    })
+/// Where a model's states lie.
+pub(super) struct Sides<'a> {
+    pub classes: &'a [Class],
+    means: &'a [f64],
+    neutral: f64,
+}
+
+impl<'a> Sides<'a> {
+    pub fn new(model: &'a Hmm, classes: &'a [Class]) -> Result<Self> {
+        let means = model.emissions().means();
+        ensure!(classes.len() == means.len(), "each state needs a class");
+        let neutral = || means.iter().zip(classes).filter(|(_, class)| **class == Class::Neutral);
+        let neutral = neutral().map(|(mean, _)| mean).sum::<f64>() / neutral().count() as f64;
+        Ok(Self { classes, means, neutral })
+    }
+
+    /// The runs of `path` in one sequence, with their sides corrected.
+    pub fn runs(&self, profile: &Profile, path: &[u8], mut rest: Range<usize>) -> impl Iterator<Item = Run> {
+        std::iter::from_fn(move || {
+            let (states, start) = (&path[rest.clone()], rest.start);
+            let state = usize::from(*states.first()?);
+            rest.start += run_length(states);
+            Some(self.run(profile, state, start..rest.start))
+        })
+    }
+
+    fn run(&self, profile: &Profile, mut state: usize, probes: Range<usize>) -> Run {
+        let values = profile.values();
+        let mut observed = probes.clone().filter(|&at| !values[at].is_nan());
+        if self.classes[state] == Class::Neutral {
+            return Run { state, sum: observed.next().map(|_| 0.0), probes };
+        }
+        let (mut sum, mut weighted, mut weight) = (0.0, 0.0, 0.0);
+        for at in observed {
+            sum += values[at];
+            weighted += profile.weight(at) * values[at];
+            weight += profile.weight(at);
+        }
+        let opposed = |pivot: f64| (weighted - pivot * weight) * (self.means[state] - pivot) < 0.0;
+        if opposed(self.neutral) || opposed(0.0) {
+            let distance = |state: usize| (self.means[state] - weighted / weight).abs();
+            state =
+                (0..self.means.len()).min_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap_or(state);
+        }
+        Run { state, probes, sum: (weight > 0.0).then_some(sum) }
+    }
 }
 
 /// How often the first state repeats, found sixteen at a time.
@@ -51,11 +83,4 @@ fn run_length(states: &[u8]) -> usize {
         }
     }
     16 * words.len() + rest.iter().take_while(|&&state| state == states[0]).count()
-}
-
-/// Weighted; NaN if all are missing.
-fn mean(profile: &Profile, probes: Range<usize>) -> f64 {
-    let observed = probes.map(|at| (profile.values()[at], profile.weight(at))).filter(|(x, _)| !x.is_nan());
-    let (sum, weight) = observed.fold((0.0, 0.0), |sums, (x, w)| (sums.0 + w * x, sums.1 + w));
-    sum / weight
 }

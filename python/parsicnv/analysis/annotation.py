@@ -5,10 +5,12 @@ import warnings
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.inputs import Calls, as_regions, as_segments, require_shared_chromosomes, some
-from parsicnv.analysis.intervals import Axis, Ints, Spans, runs
+from parsicnv.analysis.inputs import Calls, as_regions, as_segments, require_shared_chromosomes
+from parsicnv.analysis.intervals import Axis, Spans, runs
+from parsicnv.errors import listed
 from parsicnv.options import check_choice
 from parsicnv.result import Result
+from parsicnv.sample import Indices
 
 VIEWS = ("pair", "segment", "feature")
 
@@ -68,7 +70,7 @@ def checked_features(features: pl.DataFrame, measured: pl.DataFrame) -> pl.DataF
         limits[last.chrom] = last.end
     if beyond := reach["chrom"].filter(ours.end > limits[ours.chrom]).to_list():
         warnings.warn(
-            f"probes lie beyond the end that the annotation gives to chromosome {some(beyond)}: "
+            f"probes lie beyond the end that the annotation gives to chromosome {listed(beyond)}: "
             "they are probably on another genome build, and the features named would then be wrong",
             BuildWarning,
             stacklevel=3,
@@ -76,7 +78,7 @@ def checked_features(features: pl.DataFrame, measured: pl.DataFrame) -> pl.DataF
     return features
 
 
-def _reach_the_end(features: pl.DataFrame) -> Ints:
+def _reach_the_end(features: pl.DataFrame) -> Indices:
     """The rows that state how long a chromosome is: its cytobands, or itself."""
     # NCBI's row for a chromosome is a region with an id such as NC_000007.13:1..159138663.
     is_sequence = (_text(features, "type") == "chromosome") | _text(features, "id").str.contains(
@@ -97,7 +99,9 @@ def _likely_ends(features: Spans) -> Spans:
     return Spans(last.start, last.end + room)[chroms.length >= _DENSE]
 
 
-def _per_segment(segments: pl.DataFrame, features: pl.DataFrame, rows: Ints, hits: Ints) -> pl.DataFrame:
+def _per_segment(
+    segments: pl.DataFrame, features: pl.DataFrame, rows: Indices, hits: Indices
+) -> pl.DataFrame:
     name = pl.coalesce(_text(features, "name"), _text(features, "id"))
     kinds = features.select("chrom", name=name, is_band=_is_band(features))
     chrom = pl.col("chrom").str.replace(r"(?i)^chr", "")
@@ -111,8 +115,8 @@ def _per_segment(segments: pl.DataFrame, features: pl.DataFrame, rows: Ints, hit
         added = added.join(ends, on="row", how="left", maintain_order="left")
         added = added.select("row", "chrom", bands=chrom + pl.col("first") + upto)
     if kinds.is_empty() or not kinds["is_band"].all():
-        listed = pl.col("name").drop_nulls().unique(maintain_order=True).str.join(",")
-        lists = pairs.filter(~pl.col("is_band")).group_by("row").agg(n_features=pl.len(), features=listed)
+        joined = pl.col("name").drop_nulls().unique(maintain_order=True).str.join(",")
+        lists = pairs.filter(~pl.col("is_band")).group_by("row").agg(n_features=pl.len(), features=joined)
         added = added.join(lists, on="row", how="left", maintain_order="left")
         added = added.with_columns(pl.col("n_features").fill_null(0).cast(pl.Int64))
     return _beside(segments, added.drop("row", "chrom"))

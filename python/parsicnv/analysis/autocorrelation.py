@@ -6,11 +6,11 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.intervals import Floats, Ints
 from parsicnv.errors import InputError
 from parsicnv.frames import Probes
 from parsicnv.options import check_number
 from parsicnv.probes import as_probes, in_genome_order, split_samples
+from parsicnv.sample import Floats, Indices
 
 MAX_LAGS = 500
 # A model's curve is drawn from at least this many values, which leaves it an error of about 0.003.
@@ -56,7 +56,7 @@ def pacf(probes: Probes, models: Iterable[Sampler] = (), *, lags: int = 20, seed
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def _chromosomes(probes: pl.DataFrame, shortest: int) -> tuple[Floats, Ints]:
+def _chromosomes(probes: pl.DataFrame, shortest: int) -> tuple[Floats, Indices]:
     """The values of the chromosomes that are long enough, end to end, and how many each has."""
     measured = probes.select("sample", "chrom", "start", "end", "log2").filter(pl.col("log2").is_finite())
     values, lengths = [], []
@@ -72,7 +72,7 @@ def _chromosomes(probes: pl.DataFrame, shortest: int) -> tuple[Floats, Ints]:
     return np.concatenate(values), np.concatenate(lengths)
 
 
-def _mean_pacf(values: Floats, lengths: Ints, lags: int) -> Floats:
+def _mean_pacf(values: Floats, lengths: Indices, lags: int) -> Floats:
     starts = np.cumsum(lengths) - lengths
     centered = values - np.repeat(np.add.reduceat(values, starts) / lengths, lengths)
     # Zeros after each chromosome keep its products apart from the next one's.

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.inputs import some
-from parsicnv.analysis.intervals import Ints
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.frames import require_columns
+from parsicnv.sample import Indices
 
 # Ensembl and NCBI put the kind of feature before its id.
 _ID_PREFIX = r"^gene[:-]"
@@ -21,8 +20,8 @@ class Categories:
     table: pl.DataFrame
     """One row a category: its name as `category`, and perhaps a `term_id`."""
     features: pl.DataFrame
-    feature: Ints
-    category: Ints
+    feature: Indices
+    category: Indices
     """With `feature`, the rows of each membership."""
 
 
@@ -49,7 +48,7 @@ def by_terms(features: pl.DataFrame, terms: pl.DataFrame) -> Categories:
     places = pl.concat(keyed).drop_nulls("key")
     genes = _known_names(terms, places["key"]).join(places, on="key")
     if genes.is_empty():
-        theirs, ours = some(terms["gene"].unique(maintain_order=True)), some(places["key"].head(5))
+        theirs, ours = listed(terms["gene"].unique(maintain_order=True)), listed(places["key"])
         raise InputError(f"the terms and the features have no gene in common: {theirs} against {ours}")
     # A gene is known by its first row, whether the terms use its name, its id or both.
     genes = genes.with_columns(pl.min("row").over("key", "chrom"))

@@ -14,9 +14,10 @@ from parsicnv.analysis.inputs import (
     require_shared_chromosomes,
     state_codes,
 )
-from parsicnv.analysis.intervals import MAX_POSITION, Axis, Ints, Spans
+from parsicnv.analysis.intervals import MAX_POSITION, Axis, Spans
 from parsicnv.frames import NEUTRAL, STATE, UNNAMED_SAMPLE
 from parsicnv.options import check_number
+from parsicnv.sample import Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def compare(first: Calls, second: Calls, *, overlap: float = 0.0, slack: int = 0
     return Comparison(table.with_columns(share=share), pl.concat(calls, how="diagonal_relaxed"))
 
 
-def _reach(segments: Spans, states: Ints) -> Spans:
+def _reach(segments: Spans, states: Indices) -> Spans:
     """Grows segments into the gaps between them, which are the gaps between probes if none is left out."""
     order = segments.order()
     ordered = segments[order]

@@ -7,11 +7,12 @@ from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.categories import Categories, by_column, by_terms
 from parsicnv.analysis.exact import benjamini_hochberg, exact_p
 from parsicnv.analysis.inputs import CHANGES, CalledProbes, Calls, Measured
-from parsicnv.analysis.intervals import Axis, Flags, Floats, Ints, Spans, runs
+from parsicnv.analysis.intervals import Axis, Spans, runs
 from parsicnv.analysis.rotation import check_rotations, p_and_q, turns
 from parsicnv.errors import InputError
 from parsicnv.frames import GAIN, LOSS, STATE, Probes
 from parsicnv.options import check_choice
+from parsicnv.sample import Floats, Indices, Mask
 
 UNITS = ("probes", "features")
 NULLS = ("rotation", "hypergeometric")
@@ -134,7 +135,7 @@ class _Tally:
         self._flags = np.column_stack([called.state == LOSS, called.state == GAIN]).astype(np.int32)
         self._sums = np.append(0, np.cumsum(_twice_around(self._flags.view(np.int64).ravel(), self._chroms)))
 
-    def counts(self, rotations: int, seed: int) -> Ints:
+    def counts(self, rotations: int, seed: int) -> Indices:
         """By state; then as observed and in each rotation; then by category, with the total last."""
         counts = np.empty((1 + rotations, len(self.present) + 1), dtype=np.int64)
         self._count(np.zeros(len(self._chroms), dtype=np.int64), counts[0])
@@ -142,7 +143,7 @@ class _Tally:
             self._count(turn, row)
         return counts.view(np.int32).reshape(*counts.shape, 2).transpose(2, 0, 1).astype(np.int64)
 
-    def _count(self, turn: Ints, out: Ints) -> None:
+    def _count(self, turn: Indices, out: Indices) -> None:
         moved = turn.take(self._chrom)
         within = self._sums.take(self._ranges.end + moved) - self._sums.take(self._ranges.start + moved)
         if self._by_probes:
@@ -152,7 +153,7 @@ class _Tally:
             out[:-1], out[-1] = np.add.reduceat(affected.take(self._member), self._firsts), affected.sum()
 
 
-def _probe_ranges(probes: Spans, features: Spans) -> tuple[Spans, Ints, Flags]:
+def _probe_ranges(probes: Spans, features: Spans) -> tuple[Spans, Indices, Mask]:
     """The probes that each feature overlaps, its chromosome's rank, and whether probes reach it at all."""
     chroms = runs(probes.chrom)
     # A probe that encloses another is cut to that one's end, which keeps the ends in order.
@@ -165,14 +166,14 @@ def _probe_ranges(probes: Spans, features: Spans) -> tuple[Spans, Ints, Flags]:
     return ranges, chrom, chrom >= 0
 
 
-def _twice_around(values: Ints, chroms: Spans) -> Ints:
+def _twice_around(values: Indices, chroms: Spans) -> Indices:
     doubled = np.empty(2 * len(values), dtype=np.int64)
     for offset in (chroms.start, chroms.end):
         doubled[np.arange(len(values)) + np.repeat(offset, chroms.length)] = values
     return doubled
 
 
-def _rotation_test(found: Ints, alternative: str) -> Columns:
+def _rotation_test(found: Indices, alternative: str) -> Columns:
     """Compares shares, not counts: calls that favour transposons do not favour every superfamily for that."""
     counts, totals = found[:, :-1], found[:, -1:]
     expected = totals * (counts.sum(axis=0) / max(totals.sum(), 1))
@@ -184,7 +185,7 @@ def _rotation_test(found: Ints, alternative: str) -> Columns:
     return {"expected": expected[0], "z": z[0], "p": p, "q": q}
 
 
-def _exact_test(observed: Ints, sizes: Ints, drawn: int, total: int, alternative: str) -> Columns:
+def _exact_test(observed: Indices, sizes: Indices, drawn: int, total: int, alternative: str) -> Columns:
     pairs = list(zip(observed.tolist(), sizes.tolist(), strict=True))
     distinct = {pair: exact_p(*pair, drawn, total, alternative) for pair in set(pairs)}
     p = np.array([distinct[pair] for pair in pairs])

@@ -17,13 +17,14 @@ from parsicnv.analysis.inputs import (
     by_sample,
     state_codes,
 )
-from parsicnv.analysis.intervals import MAX_POSITION, STRIDE, Axis, Flags, Floats, Ints, Spans, runs
+from parsicnv.analysis.intervals import MAX_POSITION, STRIDE, Axis, Spans, runs
 from parsicnv.analysis.ranking import roc
 from parsicnv.analysis.truth import label, regions_by_sample
 from parsicnv.errors import InputError
 from parsicnv.frames import NEUTRAL, UNNAMED_SAMPLE, Probes
 from parsicnv.options import check_choice, check_number
 from parsicnv.result import Result
+from parsicnv.sample import Floats, Indices, Mask
 
 DELTAS = np.arange(5, 41) / 10
 TOLERANCE_PROBES, TOLERANCE_BASES = 2, 10_000
@@ -46,7 +47,7 @@ class Evaluation:
 
 class _Segments(NamedTuple):
     spans: Spans
-    state: Ints
+    state: Indices
 
 
 def evaluate(
@@ -138,7 +139,7 @@ class _Scorer:
                 for delta, n_true, n_hits in zip(DELTAS, true, hits, strict=True)
             ]
 
-    def add_probes(self, called: CalledProbes, labels: Ints, region: Ints) -> None:
+    def add_probes(self, called: CalledProbes, labels: Indices, region: Indices) -> None:
         """Segments and breakpoints are then measured in probes, not in bases."""
         chrom = called.spans.chrom
         found, true = (
@@ -164,7 +165,7 @@ class _Scorer:
     def finish(self) -> Evaluation:
         return Evaluation(_table(self.summary), pl.concat(self.curves), _table(self.thresholds))
 
-    def _ranking(self, called: CalledProbes, positive: Flags, keys: dict[str, str]) -> Row:
+    def _ranking(self, called: CalledProbes, positive: Mask, keys: dict[str, str]) -> Row:
         name, scores = _scores(called, keys["state"])
         known = positive[~np.isnan(scores)]
         curve = roc(scores, positive) if known.any() and not known.all() else None
@@ -201,19 +202,19 @@ def _changes(segments: pl.DataFrame, axis: Axis) -> _Segments:
     return _Segments(axis.place(changed), state_codes(changed["state"]))
 
 
-def _same_state_splits(called: CalledProbes) -> Ints:
+def _same_state_splits(called: CalledProbes) -> Indices:
     """A number for each probe that rises where one segment follows another of the same state."""
     state = np.append(state_codes(called.segments["state"]), -1)[called.segment]
     return np.append(0, np.cumsum((np.diff(called.segment) != 0) & (np.diff(state) == 0)))
 
 
-def _in_probes(chrom: Ints, state: Ints, part: Ints) -> _Segments:
+def _in_probes(chrom: Indices, state: Indices, part: Indices) -> _Segments:
     rows = runs(chrom, state, part)
     offset = chrom[rows.start] * STRIDE
     return _Segments(Spans(rows.start + offset, rows.end + offset), state[rows.start])
 
 
-def _is(states: Ints, state: str) -> Flags:
+def _is(states: Indices, state: str) -> Mask:
     return np.asarray(states != NEUTRAL if state == "any" else states == CHANGES[state])
 
 
@@ -232,7 +233,7 @@ def _scores(called: CalledProbes, state: str) -> tuple[str, Floats]:
     return "state", _is(called.state, state).astype(np.float64)
 
 
-def _count_matches(first: Ints, second: Ints, tolerance: int) -> int:
+def _count_matches(first: Indices, second: Indices, tolerance: int) -> int:
     """The most pairs, each position in at most one: from the left, each takes the first that is free."""
     low, high = (
         np.searchsorted(second, first - tolerance),

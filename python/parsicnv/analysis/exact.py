@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parsicnv.analysis.intervals import Floats
+from parsicnv.sample import Floats
 
 # Counts whose probabilities differ by less than this share are equally likely.
 _TIE = 1e-7

@@ -1,15 +1,15 @@
 """Checks what users pass to the analyses, and brings it into one form."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.intervals import MAX_POSITION, Axis, Ints, Spans
+from parsicnv.analysis.intervals import MAX_POSITION, Axis, Spans
 from parsicnv.chromosomes import chrom_keys, natural_order
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.frames import (
     GAIN,
     LOSS,
@@ -23,6 +23,7 @@ from parsicnv.frames import (
 )
 from parsicnv.probes import as_frame, as_probes, split_samples
 from parsicnv.result import Result
+from parsicnv.sample import Indices
 
 # A result, or any tool's segments: `chrom`, `start`, `end`, `state` and perhaps `sample`.
 Calls = Result | pl.DataFrame
@@ -61,7 +62,7 @@ def as_segments(calls: Calls, what: str = "the segments") -> pl.DataFrame:
     )
 
 
-def state_codes(states: pl.Series, what: str = "the segments") -> Ints:
+def state_codes(states: pl.Series, what: str = "the segments") -> Indices:
     return _filled(states, STATE, what).to_physical().to_numpy().astype(np.int64)
 
 
@@ -75,20 +76,14 @@ def pair_samples(first: Collection[str], second: Collection[str], what: str) -> 
         return dict(zip(first, second, strict=True))
     if shared := {name: name for name in first if name in second}:
         return shared
-    raise InputError(f"{what} have no sample in common: {some(first)} against {some(second)}")
+    raise InputError(f"{what} have no sample in common: {listed(first)} against {listed(second)}")
 
 
 def require_shared_chromosomes(first: pl.DataFrame, second: pl.DataFrame, what: str) -> None:
     mine, theirs = first["chrom"].unique(), second["chrom"].unique()
     if len(mine) and len(theirs) and set(chrom_keys(mine)).isdisjoint(chrom_keys(theirs)):
-        found = " against ".join(some(natural_order(names)) for names in (mine, theirs))
+        found = " against ".join(listed(natural_order(names)) for names in (mine, theirs))
         raise InputError(f"{what} have no chromosome in common: {found}")
-
-
-def some(names: Iterable[str]) -> str:
-    """The first few, for a message."""
-    names = list(names)
-    return ", ".join(names[:4]) + ", ..." * (len(names) > 4) or "none"
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +94,9 @@ class CalledProbes:
     frame: pl.DataFrame
     spans: Spans
     segments: pl.DataFrame
-    segment: Ints
+    segment: Indices
     """Each probe's row in `segments`, or -1."""
-    state: Ints
+    state: Indices
 
 
 class Measured:

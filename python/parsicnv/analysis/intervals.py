@@ -8,10 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from parsicnv.chromosomes import chrom_keys
-
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from parsicnv.sample import Indices, Mask
 
 MAX_POSITION = 2**38
 # Room for one chromosome, and for as much again on either side of it.
@@ -22,8 +19,8 @@ STRIDE = 4 * MAX_POSITION
 class Spans:
     """Half-open, non-empty intervals, in any order."""
 
-    start: Ints
-    end: Ints
+    start: Indices
+    end: Indices
 
     def __len__(self) -> int:
         return len(self.start)
@@ -32,20 +29,20 @@ class Spans:
         return Spans(self.start[rows], self.end[rows])
 
     @property
-    def length(self) -> Ints:
+    def length(self) -> Indices:
         return self.end - self.start
 
     @property
-    def chrom(self) -> Ints:
+    def chrom(self) -> Indices:
         """Each span's chromosome, by its number on the `Axis`."""
         return self.start // STRIDE
 
     @property
-    def position(self) -> Ints:
+    def position(self) -> Indices:
         """Each span's start on its own chromosome."""
         return self.start % STRIDE
 
-    def order(self) -> Ints:
+    def order(self) -> Indices:
         return np.argsort(self.start, kind="stable")
 
     def merged(self) -> "Spans":
@@ -55,31 +52,31 @@ class Spans:
         apart[1:-1] = start[1:] > end[:-1]
         return Spans(start[apart[:-1]], end[apart[1:]])
 
-    def covered_by(self, other: "Spans") -> Ints:
+    def covered_by(self, other: "Spans") -> Indices:
         """How much of each span lies within any of `other`."""
         union = other.merged()
         before = np.append(0, np.cumsum(union.length))
         reach = np.append(-STRIDE, union.end)
 
-        def covered_up_to(positions: Ints) -> Ints:
+        def covered_up_to(positions: Indices) -> Indices:
             begun = np.searchsorted(union.start, positions)
             return np.asarray(before[begun] - np.maximum(reach[begun] - positions, 0))
 
         return covered_up_to(self.end) - covered_up_to(self.start)
 
-    def mostly_within(self, other: "Spans", share: float) -> Flags:
+    def mostly_within(self, other: "Spans", share: float) -> Mask:
         """Which spans `other` overlaps, by at least this share of their length."""
         covered = self.covered_by(other)
         return (covered > 0) & (covered / self.length >= share)
 
-    def first_overlap(self, other: "Spans") -> Ints:
+    def first_overlap(self, other: "Spans") -> Indices:
         """For each span, the row of the leftmost of `other` that it overlaps, or -1."""
         order = other.order()
         first = np.searchsorted(np.maximum.accumulate(other.end[order]), self.start, "right")
         begins = np.append(other.start[order], np.iinfo(np.int64).max)[first]
         return np.where(begins < self.end, np.append(order, -1)[first], -1)
 
-    def overlaps(self, other: "Spans") -> tuple[Ints, Ints]:
+    def overlaps(self, other: "Spans") -> tuple[Indices, Indices]:
         """The rows of all overlapping pairs, by this side's row and then by the other's start.
 
         Of two spans that overlap, one starts within the other; and the spans that start within another are
@@ -95,7 +92,7 @@ class Spans:
         return my_rows, their_order[their_ranks]
 
 
-def _starting_within(outer: Spans, inner: Spans, side: Any) -> tuple[Ints, Ints]:
+def _starting_within(outer: Spans, inner: Spans, side: Any) -> tuple[Indices, Indices]:
     first = np.searchsorted(inner.start, outer.start, side)
     counts = np.searchsorted(inner.start, outer.end) - first
     rows = np.repeat(np.arange(len(outer)), counts)

@@ -8,12 +8,13 @@ import polars as pl
 
 from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.inputs import CHANGES, Calls, as_segments, by_sample, state_codes
-from parsicnv.analysis.intervals import Axis, Floats, Ints, Spans, runs
+from parsicnv.analysis.intervals import Axis, Spans, runs
 from parsicnv.analysis.rotation import check_rotations, share_as_high, turns
 from parsicnv.chromosomes import natural_order
 from parsicnv.errors import InputError
 from parsicnv.frames import STATE
 from parsicnv.options import check_number
+from parsicnv.sample import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +107,7 @@ class _Sample:
         return Spans(start, np.minimum(end, size)).merged()
 
 
-def _chance_peaks(samples: list[_Sample], state: str, genome: Spans, rotations: int, seed: int) -> Ints:
+def _chance_peaks(samples: list[_Sample], state: str, genome: Spans, rotations: int, seed: int) -> Indices:
     """The most samples that meet anywhere, in each rotation."""
     parts = [sample.calls_to_turn(state, genome) for sample in samples]
     calls, sizes, size = _joined(parts), [len(part) for part in parts], int(genome.length.sum())
@@ -136,7 +137,7 @@ def _steps(genome: Spans, calls: Spans) -> Spans:
     return steps[(steps.length > 0) & (steps.end <= genome.end[steps.chrom])]
 
 
-def _depth(spans: Spans, positions: Ints) -> Ints:
+def _depth(spans: Spans, positions: Indices) -> Indices:
     begun, ended = (np.searchsorted(np.sort(edges), positions, "right") for edges in (spans.start, spans.end))
     return np.asarray(begun - ended)
 
@@ -145,7 +146,7 @@ def _joined(parts: list[Spans]) -> Spans:
     return Spans(np.concatenate([part.start for part in parts]), np.concatenate([part.end for part in parts]))
 
 
-def _with_counts(frame: pl.DataFrame, counts: dict[str, Ints], samples: int) -> pl.DataFrame:
+def _with_counts(frame: pl.DataFrame, counts: dict[str, Indices], samples: int) -> pl.DataFrame:
     shares = {state: count / samples for state, count in counts.items()}
     return frame.with_columns(**{f"n_{state}": count for state, count in counts.items()}, **shares)
 

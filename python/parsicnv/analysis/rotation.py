@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from parsicnv.analysis.intervals import Floats, Ints
 from parsicnv.options import check_number
+from parsicnv.sample import Floats, Indices
 
 MAX_ROTATIONS = 100_000
 
@@ -15,13 +15,13 @@ def check_rotations(rotations: int, seed: int) -> None:
     check_number("seed", seed, 0, whole=True)
 
 
-def turns(circumferences: Ints, rotations: int, seed: int) -> Iterator[Ints]:
+def turns(circumferences: Indices, rotations: int, seed: int) -> Iterator[Indices]:
     """How far to turn each circle, in each rotation."""
     rng = np.random.default_rng(seed)
     return (rng.integers(circumferences) for _ in range(rotations))
 
 
-def share_as_high(null: Floats | Ints, observed: Floats | Ints) -> Floats:
+def share_as_high(null: Floats | Indices, observed: Floats | Indices) -> Floats:
     """The p-values of `observed`. It counts as one more rotation, so none is zero."""
     return np.asarray((1 + len(null) - np.searchsorted(np.sort(null), observed)) / (1 + len(null)))
 

@@ -14,11 +14,12 @@ from parsicnv.analysis.inputs import (
     require_shared_chromosomes,
     state_codes,
 )
-from parsicnv.analysis.intervals import Axis, Ints, Spans
+from parsicnv.analysis.intervals import Axis, Spans
 from parsicnv.errors import InputError
 from parsicnv.frames import GAIN, LOSS, NEUTRAL, STATE, Probes, state_series
 from parsicnv.options import check_choice, check_number
 from parsicnv.probes import as_probes
+from parsicnv.sample import Indices
 
 
 def label_probes(
@@ -61,7 +62,7 @@ def regions_by_sample(
     return {sample: parts[other] for sample, other in pairs.items()}
 
 
-def label(probes: Spans, regions: Spans, states: Ints, coverage: float) -> Ints:
+def label(probes: Spans, regions: Spans, states: Indices, coverage: float) -> Indices:
     lost, gained = (probes.covered_by(regions[states == state]) / probes.length for state in (LOSS, GAIN))
     most = np.maximum(lost, gained)
     return np.where((most >= coverage) & (most > 0), np.where(lost >= gained, LOSS, GAIN), NEUTRAL)

@@ -6,10 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from parsicnv.analysis import compare
-from parsicnv.analysis.inputs import some
 from parsicnv.cli import studies
 from parsicnv.cli.console import emit
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,5 +37,5 @@ def run(args: argparse.Namespace) -> None:
 def _segments(path: Path, sample: str | None, threshold: float) -> pl.DataFrame:
     segments = studies.read_all_segments([path], threshold)
     if sample is not None and sample not in (names := segments["sample"].unique(maintain_order=True)):
-        raise InputError(f"{path} has no sample {sample}; it has {some(names)}")
+        raise InputError(f"{path} has no sample {sample}; it has {listed(names)}")
     return segments if sample is None else segments.filter(sample=sample)

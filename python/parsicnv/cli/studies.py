@@ -9,11 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from parsicnv.analysis.inputs import some
 from parsicnv.analysis.truth import label_probes
 from parsicnv.cli.console import add_table_output, refuse_overwriting
 from parsicnv.cli.reading import add_reading_options, reading_options
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.folder import ResultFolder
 from parsicnv.frames import STATES
 from parsicnv.io import ReadOptions, read_features, read_input, read_segments
@@ -113,7 +112,7 @@ def read_all_segments(paths: Sequence[Path], threshold: float) -> pl.DataFrame:
     parts = [read_segments(path, threshold=threshold) for path in paths]
     files = Counter(name for part in parts for name in part["sample"].unique())
     if repeated := sorted(name for name, count in files.items() if count > 1):
-        raise InputError(f"more than one input holds the sample {some(repeated)}")
+        raise InputError(f"more than one input holds the sample {listed(repeated)}")
     return pl.concat(parts, how="diagonal_relaxed")
 
 
@@ -134,7 +133,7 @@ def read_all_features(paths: Sequence[Path], types: Collection[str] | None) -> p
         return features
     present = features["type"].unique(maintain_order=True).to_list()
     if missing := [name for name in types if name not in present]:
-        raise InputError(f"no feature has the type {some(missing)}; the types are: {', '.join(present)}")
+        raise InputError(f"no feature has the type {listed(missing)}; the types are: {', '.join(present)}")
     return features.filter(pl.col("type").is_in(list(types)))
 
 

@@ -78,12 +78,6 @@ def is_annotation(name: str) -> bool:
     return not name or key(name) in ANNOTATIONS or _ALLELIC.search(name) is not None
 
 
-def listed(names: Iterable[str], most: int = 12) -> str:
-    """Names for a message."""
-    names = [name[:60] if name.isprintable() else ascii(name[:60]) for name in names]
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def first_of(keys: Sequence[str], wanted: Iterable[str]) -> int | None:
     return next((keys.index(word) for word in wanted if word in keys), None)
 

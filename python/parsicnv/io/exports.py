@@ -9,11 +9,10 @@ import polars as pl
 
 from parsicnv.atomic import replacing
 from parsicnv.chromosomes import natural_order
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.filenames import safe_name
 from parsicnv.frames import SEGMENT_SCHEMA, UNNAMED_SAMPLE, natural_key, require_columns
 from parsicnv.io import writers
-from parsicnv.io.columns import listed
 from parsicnv.io.source import FilePath
 from parsicnv.options import check_choice
 from parsicnv.result import Result

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.io import scales
-from parsicnv.io.columns import ROLES, listed
+from parsicnv.io.columns import ROLES
 from parsicnv.io.formats import FORMATS
 from parsicnv.io.options import ReadOptions
 from parsicnv.io.probe_map import ProbeMap

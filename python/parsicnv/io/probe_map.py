@@ -5,9 +5,9 @@ from typing import Self
 
 import polars as pl
 
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.io.cells import Kind
-from parsicnv.io.columns import ROLES, listed
+from parsicnv.io.columns import ROLES
 from parsicnv.io.formats import Format, shape
 from parsicnv.io.options import ReadOptions
 from parsicnv.io.places import PLACE, Coordinates

@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.io import cells, scales
 from parsicnv.io.cells import Kind
-from parsicnv.io.columns import ROLES, listed
+from parsicnv.io.columns import ROLES
 from parsicnv.io.formats import Format
 from parsicnv.io.options import ReadOptions
 from parsicnv.io.places import PLACE, Coordinates, sample_names, tidied

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from parsicnv.io.columns import listed
+from parsicnv.errors import listed
 
 
 @dataclass(frozen=True, eq=False)

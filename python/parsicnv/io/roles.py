@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.io import cells
-from parsicnv.io.columns import ROLES, VAGUE_VALUES, first_of, is_annotation, key, listed
+from parsicnv.io.columns import ROLES, VAGUE_VALUES, first_of, is_annotation, key
 from parsicnv.io.table import Table
 
 Roles = dict[str, int]

@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from parsicnv.chromosomes import likely_sex_chromosomes
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.frames import SEGMENT_SCHEMA, STATE
 from parsicnv.io import cells, scales
 from parsicnv.io.cells import Kind
-from parsicnv.io.columns import ROLES, listed
+from parsicnv.io.columns import ROLES
 from parsicnv.io.formats import FORMATS, Format, shape, shows, traits
 from parsicnv.io.options import ReadOptions
 from parsicnv.io.places import Coordinates, sample_names

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.io import cells
 from parsicnv.io.cells import Kind
-from parsicnv.io.columns import KNOWN, key, listed
+from parsicnv.io.columns import KNOWN, key
 from parsicnv.io.head import read_head
 from parsicnv.io.source import FilePath, Source, naming_file
 

@@ -7,9 +7,8 @@ import polars as pl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from parsicnv.analysis.inputs import some
 from parsicnv.chromosomes import chrom_key, likely_sex_chromosomes
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import (
     MUTED,
     SERIES,
@@ -77,7 +76,7 @@ def traces(
     figures = {name: rest for name, *rest in known.select("parameter", "rhat", "ess").iter_rows()}
     parameters = [parameters] if isinstance(parameters, str) else parameters
     if not parameters or not set(parameters) <= set(figures):
-        raise InputError(f"parameters must be among {', '.join(figures)}; got {some(parameters)}")
+        raise InputError(f"parameters must be among {', '.join(figures)}; got {listed(parameters)}")
     ax = axes_for(ax, 9, 0.9 + 1.3 * len(parameters))
     rows = panels(ax, [1] * len(parameters))
     share_x(rows)
@@ -165,7 +164,7 @@ def _draws(result: Result, chrom: str | None, sample: str | None) -> tuple[pl.Da
             [*busiest["chrom"], *groups.values()], key=likely_sex_chromosomes(groups.values()).__contains__
         )
     if (group := groups.get(chrom_key(str(chrom)))) is None:
-        raise InputError(f"there are no draws for chromosome {chrom}, only for {some(groups.values())}")
+        raise InputError(f"there are no draws for chromosome {chrom}, only for {listed(groups.values())}")
     return draws.filter(pl.col("chrom") == group), f"{plain(name)}  ·  chromosome {plain(group)}"
 
 

@@ -11,9 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from parsicnv.analysis.inputs import some
 from parsicnv.chromosomes import chrom_key, natural_order
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.options import check_number
 from parsicnv.plot.canvas import SHADE, label, plain, points_across, text_points
 from parsicnv.sample import Floats
@@ -152,7 +151,7 @@ def _resolve(
     chrom, start, end = place
     if chrom_key(str(chrom)) not in names:
         raise InputError(
-            f"{chrom} is no chromosome here ({some(natural_order(names.values()))}), "
+            f"{chrom} is no chromosome here ({listed(natural_order(names.values()))}), "
             "no region such as 7:55M-56M, and no name among the genes given"
         )
     check_number("a region's start", start, 0)

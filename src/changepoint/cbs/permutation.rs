@@ -6,11 +6,10 @@
 
 use std::ops::RangeInclusive;
 
-use rand::Rng;
 use rand::seq::SliceRandom;
 
 use crate::changepoint::Series;
-use crate::random::Stream;
+use crate::random::{Stream, below};
 use crate::simd::{LANES, Lanes, Simd, WithSimd, dispatch};
 
 /// A permuted statistic this close to the observed one is the same but for rounding, and so reaches it.
@@ -144,9 +143,7 @@ impl Circle {
         order.clear();
         order.extend(0..length as u32);
         for probe in 0..count {
-            // The bias of this product is below the length over 2^64.
-            let offset = (u128::from(random.next_u64()) * (length - probe) as u128) >> 64;
-            order.swap(probe, probe + offset as usize);
+            order.swap(probe, probe + below(length - probe, random));
         }
     }
 }
