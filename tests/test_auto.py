@@ -104,6 +104,30 @@ def test_a_single_chromosome_keeps_the_zero_of_its_file():
     assert calls(frame(noise(1000) - 0.9 * (np.arange(1000) < 700))) == [(0, 700, "loss")]
 
 
+def test_scattered_deep_losses_make_no_gains_beside_them():
+    values = np.convolve(noise(10_001), [0.6, 0.6], "valid")
+    values[np.random.default_rng(1).random(len(values)) < 0.05] = -5
+    assert set(pc.call(frame(values, 5)).calls["state"]) == {"loss"}
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.2])
+def test_scattered_empty_bins_are_outliers_and_hide_no_change(share):
+    values, failed = noise(10_000), np.random.default_rng(1).random(10_000) < share
+    values[2000:4000] -= 0.25
+    values[failed] = values[7000:7020] = -20
+    result = pc.call(frame(values, 5))
+    assert result.calls.select("class", "n_probes").rows() == [
+        ("loss", 2000),
+        ("deep_loss", pytest.approx(20, abs=3)),
+    ]
+    assert result.probes["outlier"].filter(failed).mean() > 0.98
+
+
+@pytest.mark.parametrize("filled", [1500, 2000, 4000])
+def test_a_stretch_of_zeros_does_not_hide_the_noise(filled):
+    assert calls(frame(noise(5000) * (np.arange(5000) >= filled))) == []
+
+
 def test_a_stated_centre_is_kept():
     assert calls(frame(noise(900) + 0.5, 3), pc.Auto(center="none")) == [
         (at, 300, "gain") for at in (0, 300, 600)

@@ -125,3 +125,41 @@ def test_call_imports_nothing_heavy(coriell_file, tmp_path):
     assert not {"matplotlib", "jinja2", "scipy", "pandas", "fastexcel", "parsicnv.analysis"} & set(
         ended.stdout.split()
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("probes.parquet", ""), ("sample.json", ""), ("sample.json", "{}")]
+)
+def test_calling_again_repairs_a_damaged_sample(cli, coriell_file, tmp_path, name, content):
+    cli("call", coriell_file, "-o", tmp_path)
+    whole = pc.load_result(tmp_path)
+    (tmp_path / "samples" / "GM05296" / name).write_text(content)
+    assert "run the call again" in cli("report", tmp_path, status=1).err
+    assert "(1 done before)" in cli("call", coriell_file, "-o", tmp_path).err
+    assert_frame_equal(pc.load_result(tmp_path).probes, whole.probes)
+
+
+def test_a_refused_run_keeps_the_earlier_result_and_says_so(cli, coriell_file, tmp_path):
+    folder, twin = tmp_path / "calls", tmp_path / "twin.tsv"
+    twin.write_bytes(coriell_file.read_bytes())
+    cli("call", coriell_file, "-o", folder)
+    assert "results of an earlier run" in cli("call", coriell_file, twin, "-o", folder, status=1).err
+    assert pc.load_result(folder).samples.height == 2
+
+
+def test_outputs_keep_their_permissions_and_spare_the_result(cli, coriell_file, tmp_path):
+    folder, private = tmp_path / "calls", tmp_path / "private.seg"
+    cli("call", coriell_file, "-o", folder)
+    private.touch(0o600)
+    cli("export", folder, "-o", private)
+    assert private.stat().st_mode & 0o777 == 0o600
+    assert "is an input" in cli("frequency", folder, "-o", folder / "samples.tsv", status=1).err
+    assert "holds probes" in cli("export", coriell_file, "-o", private, status=1).err
+
+
+def test_copy_numbers_of_a_tetraploid_read_back_with_their_states(cli, coriell_file, tmp_path):
+    assert "only with a purity" in cli("call", coriell_file, "-o", tmp_path, "--ploidy", 4, status=1).err
+    cli("call", coriell_file, "-o", tmp_path, "--purity", 1, "--ploidy", 4)
+    cli("export", tmp_path, "--sample", "GM05296", "-o", tmp_path / "one.cns")
+    called = pc.load_result(tmp_path, "GM05296").segments
+    assert pc.read_segments(tmp_path / "one.cns")["state"].equals(called["state"])

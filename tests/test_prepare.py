@@ -260,3 +260,30 @@ def test_a_samples_arrays_are_freed_without_the_garbage_collector(method):
         assert not [found for found in gc.get_objects() if type(found) is Sample]
     finally:
         gc.enable()
+
+
+@each_method
+@pytest.mark.parametrize("copies", [2, 3])
+def test_copies_of_rows_are_no_further_evidence(method, copies):
+    probes = genome({"1": block(-0.8), "2": 0, "3": 0})
+    once, often = pc.call(probes, method), pc.call(pl.concat([probes] * copies), method)
+    assert_frame_equal(often.segments, once.segments.with_columns(pl.col("n_probes") * copies))
+    assert_frame_equal(often.probes, pl.concat([once.probes] * copies).sort("chrom", "start"))
+    assert often.samples.select("noise", "n_probes").row(0) == (once.samples["noise"][0], 900 * copies)
+
+
+def test_samples_under_another_heading_are_not_merged():
+    probes = pl.concat([genome({"1": 0}, sample="a"), genome({"1": 1}, sample="b", seed=1)])
+    with pytest.raises(pc.InputError, match="column ID; rename it to sample"):
+        pc.call(probes.rename({"sample": "ID"}))
+    indexed = pd.DataFrame(probes.to_dict(as_series=False)).set_index("sample")
+    assert pc.call(indexed).samples["sample"].to_list() == ["a", "b"]
+
+
+def test_masks_float_chromosomes_and_reversed_probes():
+    masked = np.ma.masked_less(genome({"1": block(-5)})["log2"].to_numpy(), -2)
+    assert pc.call(masked).calls.is_empty()
+    probes = genome({"1": 0})
+    assert pc.call(probes.with_columns(chrom=1.0)).segments["chrom"].to_list() == ["1"]
+    with pytest.raises(pc.InputError, match="1:0 ends before it starts"):
+        pc.call(probes.with_columns(end=pl.col("start") - 1))

@@ -23,7 +23,7 @@ def assemble(probes: pl.DataFrame, sample: Sample, calls: Calls, method: str, ge
         "state": state_series(calls.per_probe(calls.states, len(sample), NEUTRAL)),
         **{name: pl.Series(column) for name, column in calls.probe_columns.items()},
     }
-    called = with_series(probes.drop(_STALE, strict=False), columns)
+    called = with_series(probes.drop(_STALE, strict=False), sample.per_row(columns))
     summary = {"sample": sample.name, "method": method, **_quality(sample, calls, segments), **calls.summary}
     return Result(
         segments,
@@ -48,7 +48,7 @@ def _segments(sample: Sample, calls: Calls, genome: Genome) -> pl.DataFrame:
             "start": start,
             "end": end,
             "state": state_series(calls.states),
-            "n_probes": segment_sizes(calls.starts, sample),
+            "n_probes": _rows_with_values(sample, calls),
             "log2": segment_means(calls.starts, sample) - calls.shift,
             **calls.segment_columns,
         }
@@ -57,6 +57,12 @@ def _segments(sample: Sample, calls: Calls, genome: Genome) -> pl.DataFrame:
         copies = genome.copy_numbers(sample.name, segments["chrom"].to_list(), segments["log2"].to_numpy())
         segments = segments.with_columns(copy_number=pl.Series(copies))
     return _of_sample(segments, sample)
+
+
+def _rows_with_values(sample: Sample, calls: Calls) -> Indices:
+    if sample.of_row is None:
+        return segment_sizes(calls.starts, sample)
+    return np.add.reduceat(np.bincount(sample.of_row) * sample.present, calls.starts)
 
 
 def _bounds(sample: Sample, calls: Calls, chromosomes: Indices) -> tuple[Indices, Indices]:
@@ -73,10 +79,10 @@ def _bounds(sample: Sample, calls: Calls, chromosomes: Indices) -> tuple[Indices
 
 
 def _quality(sample: Sample, calls: Calls, segments: pl.DataFrame) -> dict[str, object]:
-    sizes = segments["n_probes"].to_numpy()
+    sizes, rows = segments["n_probes"].to_numpy(), len(sample if sample.of_row is None else sample.of_row)
     return {
-        "n_probes": len(sample),
-        "share_missing": 1 - sizes.sum() / len(sample),
+        "n_probes": rows,
+        "share_missing": 1 - sizes.sum() / rows,
         "shift": sample.shift + calls.shift,
         "noise": sample.noise,
         "autocorrelation": _autocorrelation(sample, calls, segments["log2"].to_numpy() + calls.shift),

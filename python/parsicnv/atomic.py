@@ -1,8 +1,9 @@
 """Output that appears whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -26,8 +27,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     draft = draft_beside(target)
     with writing(path):
         target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError("it is read-only")
         try:
             yield draft
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

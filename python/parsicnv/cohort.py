@@ -81,6 +81,7 @@ def call_files(
             earlier[record["key"]].append(record)
         tasks = [_Task.plan(file, settings, earlier) for file in files]
         waiting = [task for task in tasks if not task.finished]
+        job = dataclasses.replace(job, done=frozenset(name for task in tasks for name in task.done))
         if executor:
             outcomes = _distribute(job, waiting, executor, progress)
         else:
@@ -160,6 +161,8 @@ class _Job:
     reading: ReadOptions
     writer: FolderWriter
     threads: int | None
+    done: frozenset[str] = frozenset()
+    """Samples that are not written again, even if another file has one of the same name."""
 
     def __call__(self, task: _Task, progress: Progress | None = None) -> _Outcome:
         try:
@@ -172,6 +175,8 @@ class _Job:
         waiting = {name: part for part in parts if (name := sample_name(part)) not in task.done}
 
         def call_one(name: str, progress: Progress) -> str | None:
+            if name in self.done:
+                return None
             try:
                 result = call_sample(
                     waiting[name], self.method, self.genome, runner_for(self.threads, progress)

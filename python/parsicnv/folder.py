@@ -23,16 +23,11 @@ from parsicnv.result import Result
 FORMAT = "parsicnv-result"
 FORMAT_VERSION = 1
 
-_RUN, _SAMPLES, _RECORD, _MODEL, _PROBES = (
-    "run.json",
-    "samples",
-    "sample.json",
-    "model.json",
-    "probes.parquet",
-)
+_RUN, _SAMPLES, _PROBES = "run.json", "samples", "probes.parquet"
+_RECORD, _MODEL = "sample.json", "model.json"
 _FRAMES = ("segments", "probes", "samples")
 _MERGED_AS_TSV = ("segments", "samples", "events", "diagnostics")
-_OUR_NAMES = (_RUN, _SAMPLES, _PROBES, *(f"{name}.tsv" for name in _MERGED_AS_TSV))
+OUR_NAMES = (_RUN, _SAMPLES, _PROBES, *(f"{name}.tsv" for name in _MERGED_AS_TSV))
 _MERGED_ROWS = 200_000
 
 Record = dict[str, Any]
@@ -42,7 +37,9 @@ def load_result(path: str | PathLike[str], samples: Iterable[str] | None = None)
     """Reads all samples, or the named ones, that `parsicnv call` of this or any earlier release wrote."""
     folder = ResultFolder(path)
     names = folder.run["samples"] if samples is None else [samples] if isinstance(samples, str) else samples
-    return Result.concat([folder.load(name) for name in sorted(set(names), key=natural_key)])
+    if not (ordered := sorted(set(names), key=natural_key)):
+        raise InputError("name a sample to load, or pass None for all")
+    return Result.concat([folder.load(name) for name in ordered])
 
 
 class ResultFolder:
@@ -77,10 +74,10 @@ class ResultFolder:
             raise InputError(f"{self.path} has no sample {sample!r}")
         # The name on record, not today's rule for names, so that older folders open.
         folder = self.path / _SAMPLES / Path(self.run["samples"][sample]["folder"]).name
-        record = _read_json(folder / _RECORD)
-        if not record or record.get("key") != self.run["samples"][sample]["key"]:
+        record = _whole_record(folder)
+        if not record or record["key"] != self.run["samples"][sample]["key"]:
             raise InputError(
-                f"{folder} is missing, or from a later run that did not finish; run the call again"
+                f"{folder} is missing, damaged, or from a run that did not finish; run the call again"
             )
         return folder, record
 
@@ -104,7 +101,7 @@ class FolderWriter:
         existed, ours = self.path.exists(), _read_run(self.path) is not None
         if existed and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; name a folder for the results")
-        taken = [self.path / name for name in _OUR_NAMES if (self.path / name).exists()]
+        taken = [self.path / name for name in OUR_NAMES if (self.path / name).exists()]
         if taken and not ours:
             raise InputError(f"{taken[0]} exists and is not from parsicnv; name another folder")
         if clashes := {path.resolve() for path in taken} & {path.resolve() for path in inputs}:
@@ -123,9 +120,7 @@ class FolderWriter:
     def records(self) -> Iterator[Record]:
         """Of the samples that are whole."""
         for folder in (self.path / _SAMPLES).iterdir():
-            record = _read_json(folder / _RECORD)
-            whole = record and all((folder / name).is_file() for name in record["files"])
-            if record and whole and folder.name == safe_name(record["sample"]):
+            if (record := _whole_record(folder)) and folder.name == safe_name(record["sample"]):
                 yield record
 
     def add(self, result: Result, record: Record) -> None:
@@ -138,7 +133,7 @@ class FolderWriter:
                 frame.write_parquet(draft / f"{name}.parquet", compression="lz4", statistics=False)
             for model in result.models.values():
                 (draft / _MODEL).write_text(model.to_json(), encoding="utf-8")
-            files = sorted(file.name for file in draft.iterdir())
+            files = {file.name: file.stat().st_size for file in sorted(draft.iterdir())}
             _write_json(draft / _RECORD, record | {"files": files, "tables": list(result.tables)})
             self._swap(draft, target)
 
@@ -164,11 +159,12 @@ class FolderWriter:
     @staticmethod
     def _swap(draft: Path, target: Path) -> None:
         if target.exists():
-            old = _read_json(target / _RECORD)
-            if old is None and any(target.iterdir()):
+            if not (target / _RECORD).exists() and any(target.iterdir()):
                 raise InputError(f"{target} exists and is not from parsicnv")
+            old = _read_json(target / _RECORD) or {}
+            ours = {*(file.name for file in draft.iterdir()), *old.get("files", ())}
             for file in target.iterdir():
-                if old and file.name not in (_RECORD, *old["files"]):
+                if file.name not in ours:
                     # The user's own files stay.
                     (shutil.copytree if file.is_dir() else shutil.copy2)(file, draft / file.name)
             with suppress(FileNotFoundError):
@@ -227,6 +223,16 @@ def _schema(parts: list[Path]) -> pl.Schema:
 
 def _scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+
+
+def _whole_record(folder: Path) -> Record | None:
+    """A sample's record, if each of its files is there and has the size that it was written with."""
+    record = _read_json(folder / _RECORD) or {}
+    with suppress(OSError, AttributeError):
+        complete = record.keys() >= {"sample", "key", "samples_in_input", "files", "tables"}
+        if complete and all((folder / name).stat().st_size == size for name, size in record["files"].items()):
+            return record
+    return None
 
 
 def _read_run(folder: Path) -> Record | None:

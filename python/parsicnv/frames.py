@@ -48,6 +48,8 @@ def with_series(frame: pl.DataFrame, columns: Mapping[str, pl.Series]) -> pl.Dat
 
 
 def require_columns(frame: pl.DataFrame, columns: Iterable[str], what: str) -> None:
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"{what} must be a Polars frame; got {type(frame).__name__}")
     if missing := [column for column in columns if column not in frame.columns]:
         found = ", ".join(frame.columns) or "none"
         raise InputError(f"{what} lack the column {', '.join(missing)}; their columns are: {found}")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from parsicnv.chromosomes import chrom_key, chrom_keys, likely_sex_chromosomes
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.frames import require_columns
 from parsicnv.options import check_choice, check_number
 from parsicnv.sample import Floats, Indices
@@ -16,6 +16,7 @@ from parsicnv.sample import Floats, Indices
 T = TypeVar("T")
 Sex = Literal["female", "male"]
 SEXES = ("female", "male")
+RANGES = {"purity": (0.01, 1), "ploidy": (0.5, 100)}
 _COPIES = {
     "female": {"x": 2, "y": 0, "z": 1, "w": 1},
     "male": {"x": 1, "y": 1, "z": 2, "w": 0},
@@ -55,9 +56,11 @@ class Genome:
         for sex in (*_all(self.sex), *_all(self.reference_sex)):
             check_choice("sex", sex, SEXES)
         for purity in _all(self.purity):
-            check_number("purity", purity, 0.01, 1)
+            check_number("purity", purity, *RANGES["purity"])
         for ploidy in _all(self.ploidy):
-            check_number("ploidy", ploidy, 0.5, 100)
+            check_number("ploidy", ploidy, *RANGES["ploidy"])
+            if ploidy != 2 and self.purity is None:
+                raise InputError("a ploidy gives copy numbers only with a purity; state that too")
 
     def breaks(self, chroms: list[str], offsets: Indices, starts: Indices, ends: Indices) -> Indices:
         """The offsets of the chromosomes, and of each probe that follows a gap."""
@@ -112,5 +115,5 @@ def _of_sample(what: str, value: T | Mapping[str, T], sample: str) -> T:
     if not isinstance(value, Mapping):
         return value
     if sample not in value:
-        raise InputError(f"no {what} is stated for this sample")
+        raise InputError(f"it is not among the samples whose {what} is stated: {listed(value)}")
     return value[sample]

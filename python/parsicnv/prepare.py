@@ -13,6 +13,7 @@ from parsicnv.errors import InputError
 from parsicnv.frames import Probes
 from parsicnv.genome import Genome
 from parsicnv.probes import as_probes, in_genome_order, sample_name, split_samples
+from parsicnv.repeats import without_copies
 from parsicnv.sample import Floats, Sample
 
 Center = Literal["median", "mode", "none"] | float
@@ -27,20 +28,29 @@ def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.Da
     """One sample's probes in genome order, and the same probes as arrays."""
     if probes.height > MAX_PROBES:
         raise InputError(f"it has {probes.height:,} probes; the limit is {MAX_PROBES:,}")
-    probes, chroms, first_rows = in_genome_order(probes)
+    rows, chroms, first_rows = in_genome_order(probes)
+    probes, of_row = (rows, None) if rows is probes else without_copies(rows)
+    if of_row is not None:
+        first_rows = of_row[first_rows].tolist()
     starts, ends = probes["start"].to_numpy(), probes["end"].to_numpy()
+    if (ends < starts).any():
+        at = int(np.argmax(ends < starts))
+        raise InputError(
+            f"the probe at {probes['chrom'][at]}:{starts[at]} ends before it starts, at {ends[at]}"
+        )
     offsets = genome.breaks(chroms, np.array([*first_rows, probes.height]), starts, ends)
     names = np.array(chroms)[np.searchsorted(first_rows, offsets[:-1], side="right") - 1]
     roles = genome.sex_roles(chroms)
     values, weights = _evidence(probes)
+    autosomal = ~np.isin(names, list(roles))
     sample = Sample(
-        sample_name(probes), values, weights, starts, ends, offsets, names, ~np.isin(names, list(roles))
+        sample_name(probes), values, weights, starts, ends, offsets, names, autosomal, of_row=of_row
     )
     if roles and np.isnan(sample.autosomes.values).all():
         sample = replace(sample, autosomal=np.ones_like(sample.autosomal))
     shift = _center_of(sample.autosomes, center)
     centred = replace(sample, values=_core.shifted(values, shift), shift=shift) if shift else sample
-    return probes, _against_sexes(centred, genome, roles) if genome.sex and roles else centred
+    return rows, _against_sexes(centred, genome, roles) if genome.sex and roles else centred
 
 
 def prepare_each(

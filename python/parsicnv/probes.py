@@ -9,6 +9,7 @@ from parsicnv.chromosomes import natural_order
 from parsicnv.errors import InputError
 from parsicnv.forks import refuse_dead_pool
 from parsicnv.frames import PROBE_SCHEMA, UNNAMED_SAMPLE, Probes, natural_key, require_columns
+from parsicnv.repeats import hidden_sample_column
 
 _TYPES = PROBE_SCHEMA | {"weight": pl.Float64()}
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -24,6 +25,8 @@ def as_probes(probes: Probes) -> pl.DataFrame:
     if frame.is_empty():
         raise InputError("there are no probes: the table is empty")
     schema = frame.schema
+    if "sample" not in schema:
+        _refuse_hidden_samples(frame)
     if retyped := [_typed(frame[name]) for name, dtype in _TYPES.items() if schema.get(name, dtype) != dtype]:
         frame = frame.with_columns(retyped)
     if list(schema)[: len(PROBE_SCHEMA)] != list(PROBE_SCHEMA):
@@ -34,6 +37,15 @@ def as_probes(probes: Probes) -> pl.DataFrame:
         if nulls and name in ("sample", "chrom", "start", "end"):
             raise InputError(f"the probes have no {name} in row {frame[name].is_null().arg_max()}")
     return frame
+
+
+def _refuse_hidden_samples(frame: pl.DataFrame) -> None:
+    others = [column for column in frame if column.name not in _TYPES and not column.dtype.is_object()]
+    if others and (name := hidden_sample_column(frame.select("chrom", "start"), lambda: others)):
+        raise InputError(
+            f"places repeat for each value of the column {name}; rename it to sample if it tells samples"
+            " apart, or drop it if all rows are one sample"
+        )
 
 
 def sample_name(probes: pl.DataFrame) -> str:
@@ -89,10 +101,12 @@ def as_frame(probes: Probes) -> pl.DataFrame:
     if isinstance(probes, pl.DataFrame | pl.LazyFrame):
         return probes if isinstance(probes, pl.DataFrame) else probes.collect()
     if hasattr(probes, "columns"):
+        if {*getattr(getattr(probes, "index", None), "names", ())} - {None, *probes.columns}:
+            probes = probes.reset_index(allow_duplicates=True)
         # Column by column, because pl.from_pandas would need pyarrow for text.
         return pl.DataFrame([_from_pandas(str(name), column) for name, column in probes.items()])
     try:
-        values = np.asarray(probes, dtype=np.float64)
+        values = np.asanyarray(probes, dtype=np.float64)
     except (TypeError, ValueError):
         values = np.empty(())
     if values.ndim != 1:
@@ -114,6 +128,8 @@ def _typed(column: pl.Series) -> pl.Series:
     wanted = _TYPES[column.name]
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise InputError(f"the probes' column {column.name} holds {column.dtype}, not single values")
+    if wanted == pl.String and column.dtype.is_float() and (column % 1 == 0).all():
+        column = column.cast(pl.Int64, strict=False)
     plain = column if column.dtype.is_numeric() else column.cast(pl.String)
     typed = plain.cast(wanted, strict=False)
     if typed.null_count() > column.null_count():

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from parsicnv import _core
@@ -34,6 +35,8 @@ class Sample:
     """Whether each sequence may be used for centring and training."""
     shift: float = 0.0
     """What centring took from the log-ratios."""
+    of_row: Indices | None = None
+    """Each input row's probe, where rows that copy one another share one."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -69,6 +72,11 @@ class Sample:
     def per_probe(self, per_sequence: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_sequence, np.diff(self.offsets))
 
+    def per_row(self, columns: dict[str, pl.Series]) -> dict[str, pl.Series]:
+        """Columns with an entry for each probe, as columns of the input."""
+        rows = self.of_row
+        return columns if rows is None else {name: column.gather(rows) for name, column in columns.items()}
+
     def sequence_of(self, probes: Indices) -> Indices:
         return np.searchsorted(self.offsets, probes, side="right") - 1
 
@@ -87,6 +95,7 @@ class Sample:
             offsets=np.concatenate([[0], np.cumsum(sizes[left])]),
             chroms=self.chroms[left],
             autosomal=self.autosomal[left],
+            of_row=None,
         )
 
 

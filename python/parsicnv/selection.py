@@ -16,6 +16,7 @@ from parsicnv.methods.phmm import PHMM
 from parsicnv.options import check_number
 from parsicnv.prepare import prepare_each
 from parsicnv.probes import as_probes
+from parsicnv.repeats import without_copies
 from parsicnv.sample import Mask, Sample, pool
 from parsicnv.threads import Progress, run_each, runner_for
 
@@ -85,7 +86,7 @@ def sweep(
     )
     parts = list(prepare_each(frame, template.center, genome))
     whole = pool([sample for _, sample in parts])
-    scorer = _Scorer.of(whole, [part for part, _ in parts])
+    scorer = _Scorer.of(whole, [without_copies(part)[0] for part, _ in parts])
 
     def job(task: tuple[PHMM, Sequence[float | str]], progress: Progress) -> list[_Row]:
         (method, steps), runner = task, runner_for(threads, progress)

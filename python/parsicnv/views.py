@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from parsicnv.errors import InputError, listed
-from parsicnv.frames import STATES
+from parsicnv.frames import STATES, require_columns
 from parsicnv.sample import Floats
 
 # Blue and vermilion after Okabe and Ito, which stay apart under every common kind of colour blindness.
@@ -70,6 +70,7 @@ def choose(names: Sequence[str], samples: Samples, most: int) -> list[str]:
 
 def genes_and_exons(features: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Of a gene model, transcripts and their other parts are left out."""
+    require_columns(features, ["chrom", "start", "end"], "the genes")
     if "type" not in features.columns:
         return features, features.clear()
     kind = features["type"].cast(pl.String)

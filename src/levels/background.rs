@@ -9,6 +9,7 @@ use super::stretch::Stretch;
 use super::{Calls, Probes, Segmentation, ShortChanges, State};
 use crate::error::ensure;
 use crate::profile::split_mut;
+use crate::stats::median;
 use crate::{Monitor, Profile, Result};
 
 /// A sample is dense if this many of its changes, and one in a thousand probes, have at most ten probes.
@@ -29,7 +30,7 @@ const SHALLOW_PROBES: usize = 30;
 const SHALLOW_SCALES: f64 = 2.0;
 /// The most of each neighbour that is taken from a probe; more would flatten long changes.
 const MAX_SHARPENING: f64 = 0.1;
-/// A neighbour counts as lying at most this many scales out, so that an outlier makes no echo.
+/// A neighbour further out than so many scales has failed, and makes no echo.
 const ECHO_SCALES: f64 = 20.0;
 /// The chain's breakpoints hold inside a short change if they leave this many probes on either side.
 const INNER_PROBES: usize = 3;
@@ -59,15 +60,16 @@ impl Segmentation {
             count >= least && count as f64 >= share * probes.trained_len() as f64
         };
         let changes = self.runs.iter().zip(&self.stretches).filter(|(run, _)| run.state != State::Neutral);
+        // Beyond the grid lie bins without reads, which are mostly failures.
         let short = changes
-            .filter(|(_, stretch)| stretch.len() <= SHORT_PROBES && probes.trains_on(stretch.start))
+            .filter(|(_, stretch)| stretch.len() <= SHORT_PROBES && stretch.level - self.baseline > GRID[0])
+            .filter(|(_, stretch)| probes.trains_on(stretch.start))
             .count();
         let count_far = |stretch: &Stretch| {
             let (profile, mut counts) = (&probes.profile, [0; 3]);
             for probe in stretch.probes() {
                 let (misfit, residual) =
                     (stretch.misfit(profile, probe), profile.values()[probe] - stretch.level);
-                // Beyond the grid lie bins without reads, which are mostly failures.
                 if misfit > TAIL.start.powi(2) && residual > GRID[0] {
                     let far = misfit > TAIL.end.powi(2);
                     counts[usize::from(!far)] += usize::from(residual < 0.0);
@@ -161,7 +163,9 @@ impl<'a> Background<'a> {
         targets.into_par_iter().zip(&self.parts).for_each(|(residuals, part)| {
             let values = &self.probes.profile.values()[part.probes.clone()];
             let (level, shrink) = (self.segmentation.baseline + part.level, (scale / part.scale).min(1.0));
-            let echo = |at: usize| values.get(at).map_or(0.0, |value| (value - level).clamp(-limit, limit));
+            let echo = |at: usize| {
+                values.get(at).map(|value| value - level).filter(|echo| echo.abs() < limit).unwrap_or(0.0)
+            };
             for (at, residual) in residuals.iter_mut().enumerate() {
                 let sharpened = values[at] - level - sharpening * (echo(at.wrapping_sub(1)) + echo(at + 1));
                 *residual = (shrink * sharpened).clamp(-Profile::MAX_VALUE, Profile::MAX_VALUE);
@@ -196,8 +200,8 @@ impl<'a> Background<'a> {
                 State::Neutral => State::THREE,
                 state => [shifted(State::Loss), state, shifted(State::Gain)],
             };
-            let sides: Vec<u8> =
-                part.probes.clone().map(|probe| self.settle(part, meanings, probe, probabilities)).collect();
+            let sides = self.sides(part, probabilities);
+            part.probes.clone().for_each(|probe| self.settle(part, meanings, probe, probabilities));
             let mut start = part.probes.start;
             for run in sides.chunk_by(|a, b| a == b) {
                 let (stop, state) = (start + run.len(), meanings[usize::from(run[0])]);
@@ -219,19 +223,48 @@ impl<'a> Background<'a> {
         Calls::new(self.probes, self.segmentation, &cuts, &states, probabilities, monitor)
     }
 
-    /// Turns a probe's chances of lying below, at and above `part` into those of the states that these mean,
-    /// and returns the likeliest side.
-    fn settle(&self, part: &Part, meanings: [State; 3], probe: usize, probabilities: &mut [f64]) -> u8 {
-        let (cells, odds) =
-            ([0, 1, 2].map(|state| state * self.probes.len() + probe), self.segmentation.odds);
-        let [below, at, above] =
-            [odds * probabilities[cells[0]], probabilities[cells[1]], odds * probabilities[cells[2]]];
+    /// Each probe's likeliest side of `part`: below, at or above it.
+    ///
+    /// A run that the values themselves put within the noise of `part`, or on its other side, is no change.
+    fn sides(&self, part: &Part, probabilities: &mut [f64]) -> Vec<u8> {
+        let likeliest = |probe| {
+            let [below, at, above] = self.chances(probe, probabilities);
+            if at >= below.max(above) { 1 } else { 2 * u8::from(above > below) }
+        };
+        let mut sides: Vec<u8> = part.probes.clone().map(likeliest).collect();
+        let (values, mut start) = (self.probes.profile.values(), part.probes.start);
+        let (level, least) =
+            (self.segmentation.baseline + part.level, self.segmentation.band.max(part.scale));
+        for run in sides.chunk_by_mut(|a, b| a == b) {
+            let probes = start..start + run.len();
+            start = probes.end;
+            let height = || (f64::from(run[0]) - 1.0) * (median(&values[probes.clone()]) - level);
+            if run[0] != 1 && height() < least {
+                run.fill(1);
+                for (side, chances) in probabilities.chunks_mut(self.probes.len()).enumerate() {
+                    chances[probes.clone()].fill(f64::from(side == 1));
+                }
+            }
+        }
+        sides
+    }
+
+    /// Of lying below, at and above the background; they do not sum to one.
+    fn chances(&self, probe: usize, probabilities: &[f64]) -> [f64; 3] {
+        let [below, at, above] = [0, 1, 2].map(|side| probabilities[side * self.probes.len() + probe]);
+        [self.segmentation.odds * below, at, self.segmentation.odds * above]
+    }
+
+    /// Turns a probe's chances of lying below, at and above `part` into those of the states that these mean.
+    fn settle(&self, part: &Part, meanings: [State; 3], probe: usize, probabilities: &mut [f64]) {
+        let [below, at, above] = self.chances(probe, probabilities);
         let mut chances = [0.0, at * (1.0 - part.confidence).max(0.0), 0.0];
         for (meaning, chance) in meanings.into_iter().zip([below, at * part.confidence, above]) {
             chances[meaning as usize] += chance;
         }
         let total: f64 = chances.iter().sum();
-        cells.into_iter().zip(chances).for_each(|(cell, chance)| probabilities[cell] = chance / total);
-        if at >= below.max(above) { 1 } else { 2 * u8::from(above > below) }
+        for (state, chance) in chances.into_iter().enumerate() {
+            probabilities[state * self.probes.len() + probe] = chance / total;
+        }
     }
 }

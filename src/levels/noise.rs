@@ -19,6 +19,7 @@ pub const SCALE_PER_SD: f64 = 0.9;
 const MEASURED_PROBES: usize = 1 << 18;
 const MEASURED_BLOCKS: usize = 1 << 12;
 const LONGEST_BLOCK: usize = 1 << 12;
+const FILLED_RUN: usize = 8;
 const FEWEST_BLOCKS: usize = 8;
 /// Doubling a block's length typically multiplies its inflation by this. It counts as ten blocks.
 const USUAL_GROWTH: f64 = 1.3;
@@ -32,14 +33,19 @@ fn deviation(probes: &Probes, lag: usize) -> f64 {
         (values[i] - values[i - lag]).abs()
             / (profile.weight(i).recip() + profile.weight(i - lag).recip()).sqrt()
     };
-    let mut steps: Vec<f64> =
-        probes.trained().flat_map(|probes| probes.skip(lag).step_by(stride)).map(step).collect();
-    if steps.len() < FEWEST_BLOCKS {
+    let mut places: Vec<usize> =
+        probes.trained().flat_map(|probes| probes.skip(lag).step_by(stride)).collect();
+    if places.len() < FEWEST_BLOCKS {
         // Nearly every probe is a sequence of its own.
-        steps = (lag..values.len()).step_by(stride).map(step).collect();
+        places = (lag..values.len()).step_by(stride).collect();
     }
-    let mut noise = median(&steps) * MAD_TO_SD;
+    // Long runs of one value, such as bins filled with zeros, say nothing of the noise.
+    let filled =
+        |&i: &usize| i >= FILLED_RUN && values[i - FILLED_RUN..i].iter().all(|&other| other == values[i]);
+    let measured: Vec<f64> = places.iter().copied().filter(|i| !filled(i)).map(step).collect();
+    let mut noise = median(&measured) * MAD_TO_SD;
     if noise == 0.0 {
+        let mut steps: Vec<f64> = places.into_iter().map(step).collect();
         // Coarsely rounded values: most neighbours are equal. The largest steps may be real ones.
         let kept = steps.len() * 19 / 20;
         let smaller = steps.select_nth_unstable_by(kept, f64::total_cmp).0;

@@ -43,7 +43,8 @@ pub fn runs(
         };
         // A call needs both a level outside the band and the chain's belief in it.
         let by_level = State::of_level(mean_level(members) - baseline, band);
-        let state = if support(by_level) > support(State::Neutral) { by_level } else { State::Neutral };
+        let believed = 2.0 * support(by_level) > State::THREE.map(support).iter().sum();
+        let state = if believed { by_level } else { State::Neutral };
         Run { opens: own.start == range.start, pieces: own, state }
     };
     verdicts.chunk_by(|last, next| !(last.focal || next.focal || next.jumps)).map(run).collect()

@@ -20,6 +20,7 @@ from parsicnv.cli.settings import (
 )
 from parsicnv.cohort import CohortRun, call_files
 from parsicnv.errors import InputError
+from parsicnv.io.tsv import from_text
 from parsicnv.methods.registry import METHODS
 
 if TYPE_CHECKING:
@@ -63,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
         _tell_summary(done, args.output)
     for failure in done.failures:
         say(f"parsicnv: error: {failure}")
+    if not (done.called or done.skipped) and (args.output / "segments.tsv").exists():
+        say(f"nothing was called, so {args.output} still holds the results of an earlier run")
     return 1 if done.failures else 0
 
 
@@ -98,7 +101,7 @@ def _tell_summary(done: CohortRun, folder: Path) -> None:
         samples = pl.read_csv(
             file, separator="\t", schema_overrides={"sample": pl.String}, infer_schema_length=None
         )
-    for row in samples.head(_SHOWN).iter_rows(named=True):
+    for row in samples.head(_SHOWN).with_columns(from_text(pl.col("sample"))).iter_rows(named=True):
         calls = f"{counted(row['n_losses'], 'loss', 'losses')} and {counted(row['n_gains'], 'gain')}"
         share = f"{row['share_called']:.1%} of {counted(row['n_probes'], 'probe')}"
         say(f"{row['sample']}: {calls} on {share}; noise {row['noise']:.3f}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 import polars as pl
 
 from parsicnv.errors import InputError
+from parsicnv.folder import OUR_NAMES
 from parsicnv.io.tsv import dump_tsv, write_tsv
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def refuse_overwriting(inputs: Iterable[Path], output: Path | None) -> None:
-    if output and output.resolve() in {path.resolve() for path in inputs}:
+    """An input that is a result folder stands for its files too."""
+    files = {(path / name).resolve() for path in inputs for name in (OUR_NAMES if path.is_dir() else ["."])}
+    if output and output.resolve() in files:
         raise InputError(f"{output} is an input; write the output somewhere else")
 
 

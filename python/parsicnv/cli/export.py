@@ -8,8 +8,6 @@ from parsicnv.folder import ResultFolder
 from parsicnv.io.exports import EXPORTERS, export
 from parsicnv.io.segments import read_segments
 
-_RESULT_FILES = ("segments.tsv", "samples.tsv", "probes.parquet", "run.json")
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="DIR", help="a result folder, or a file of segments")
@@ -27,11 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    inputs = [args.source]
-    if args.source.is_dir():
-        inputs = [file for file in ResultFolder(args.source).path.iterdir() if file.name in _RESULT_FILES]
-    refuse_overwriting(inputs, Path(args.output))
-    segments = read_segments(args.source)
+    refuse_overwriting([args.source], Path(args.output))
+    segments = read_segments(ResultFolder(args.source).path if args.source.is_dir() else args.source)
     files = export(segments, args.output, args.format, samples=args.sample)
     say(
         f"wrote {files[0]}"

@@ -105,7 +105,7 @@ def protect_inputs(args: argparse.Namespace, *further_outputs: str | None) -> No
     )
     paths = [path for values in given for path in values if isinstance(path, Path)]
     for output in filter(None, (args.output, *further_outputs)):
-        refuse_overwriting([*paths, *(path / "segments.tsv" for path in paths)], Path(output))
+        refuse_overwriting(paths, Path(output))
 
 
 def read_all_segments(paths: Sequence[Path], threshold: float) -> pl.DataFrame:

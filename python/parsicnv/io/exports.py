@@ -15,6 +15,7 @@ from parsicnv.frames import SEGMENT_SCHEMA, UNNAMED_SAMPLE, natural_key, require
 from parsicnv.io import writers
 from parsicnv.io.source import FilePath
 from parsicnv.options import check_choice
+from parsicnv.probes import as_frame
 from parsicnv.result import Result
 
 
@@ -88,8 +89,9 @@ def _exporter(format: str | None, path: Path) -> Exporter:
 
 def _checked(segments: pl.DataFrame, needs: str) -> pl.DataFrame:
     """With every column of the schema; those that were absent are null."""
-    if not isinstance(segments, pl.DataFrame):
-        raise InputError("export takes a result or a Polars frame; read a file with read_segments first")
+    if not hasattr(segments, "columns"):
+        raise InputError("export takes a result or a frame; read a file with read_segments first")
+    segments = as_frame(segments)
     require_columns(segments, ["chrom", "start", "end", needs], "the segments")
     absent = {"sample": pl.lit(UNNAMED_SAMPLE)}
     columns = []

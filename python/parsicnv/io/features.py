@@ -10,7 +10,7 @@ from parsicnv.io import cells
 from parsicnv.io.cells import Kind
 from parsicnv.io.columns import KNOWN, ROLES
 from parsicnv.io.formats import Format, shows, traits
-from parsicnv.io.places import PLACE, Coordinates
+from parsicnv.io.places import PLACE, Coordinates, warn_of_unplaced
 from parsicnv.io.roles import assign, require_place
 from parsicnv.io.source import FilePath, Source, naming_file
 from parsicnv.io.table import Table, open_table
@@ -72,6 +72,7 @@ def read_features(path: FilePath) -> pl.DataFrame:
         coordinates = Coordinates(table, roles, format.one_based, chrom_pattern=pattern)
         frame = coordinates.read(texts)
         coordinates.refuse_reversed(frame)
+        warn_of_unplaced(frame, path)
         frame = frame.drop_nulls("chrom")
         if frame.is_empty():
             raise InputError("no feature has a chromosome and a position")

@@ -1,6 +1,7 @@
 """Turns a table's coordinates into `chrom`, `start` and `end`, 0-based and half-open."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -130,6 +131,11 @@ class Coordinates:
                 f"column {self.table.label(self._first())} holds positions such as {unclear[0]}, which may"
                 " not be in bases; give their unit with --position-unit bp, kb or mb"
             )
+
+
+def warn_of_unplaced(frame: pl.DataFrame, path: object) -> None:
+    if count := frame.select((pl.col("chrom").is_null() & pl.col("end").is_not_null()).sum()).item():
+        warnings.warn(f"{path}: left out {count} rows without a chromosome or a start", stacklevel=4)
 
 
 def tidied(table: Table, names: list[str]) -> list[str]:

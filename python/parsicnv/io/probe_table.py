@@ -19,6 +19,7 @@ from parsicnv.io.reading import Reading
 from parsicnv.io.roles import PLACE_ROLES, assign, require_place, value_columns
 from parsicnv.io.source import stem
 from parsicnv.io.table import Table
+from parsicnv.repeats import hidden_sample_column
 
 _CARRIED: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text"}
 _KINDS: dict[str, Kind] = _CARRIED | {"sample": "text", "track": "text", "control": "number"}
@@ -141,18 +142,12 @@ class ProbeTable:
         free = {str(at): (at, _KINDS["sample"]) for at in range(len(self.table.names)) if at not in used}
         if not free or self.options.sample_name:
             return
-        places = frame.select(PLACE).drop_nulls("chrom")
-        first = pl.all_horizontal(pl.col(name) == pl.col(name).first() for name in PLACE)
-        if places.select(first.sum()).item() < 2 or 3 * (count := places.n_unique()) > 2 * places.height:
-            return
-        for column in self.table.read(free):
-            few = column.n_unique() * count <= 2 * frame.height
-            if few and frame.select(*PLACE, column).n_unique() > 1.4 * count:
-                name = self.table.label(int(column.name))
-                raise InputError(
-                    f"places repeat for each value of column {name}; pass --column sample={name} if it tells"
-                    " samples apart, or --sample-name NAME if all rows are one sample"
-                )
+        if column := hidden_sample_column(frame.select(PLACE), lambda: self.table.read(free)):
+            name = self.table.label(int(column))
+            raise InputError(
+                f"places repeat for each value of column {name}; pass --column sample={name} if it tells"
+                " samples apart, or --sample-name NAME if all rows are one sample"
+            )
 
     def _drop_whole_numbers(self, frame: pl.DataFrame) -> None:
         """Among columns of measurements, one of whole numbers is an index, a count or a flag."""

@@ -15,7 +15,7 @@ from parsicnv.io.cells import Kind
 from parsicnv.io.columns import ROLES
 from parsicnv.io.formats import FORMATS, Format, shape, shows, traits
 from parsicnv.io.options import ReadOptions
-from parsicnv.io.places import Coordinates, sample_names
+from parsicnv.io.places import Coordinates, sample_names, warn_of_unplaced
 from parsicnv.io.roles import Roles, assign, columns_are, require_place
 from parsicnv.io.source import FilePath, Source, naming_file, stem
 from parsicnv.io.table import Table, open_table
@@ -23,6 +23,7 @@ from parsicnv.options import check_number
 
 THRESHOLD = 0.2
 
+_MANY, _PROBE_BASES = 500, 1_000
 _BED = {"chrom": "1", "start": "2", "end": "3"}
 _USUAL = {
     **{role: ROLES[role] for role in ("sample", "chrom", "start", "end", "location")},
@@ -85,6 +86,7 @@ def read_segments(
             return pl.DataFrame(schema=SEGMENT_SCHEMA)
         format, roles = _layout(table, file, options)
         frame = _read(table, format, roles, options, file)
+        _refuse_probes(frame, table, roles, file)
         if "value" in roles:
             scale = scale or _scale(frame, table, roles, file)
             frame = frame.with_columns(log2=scales.to_log2(pl.col("value"), scale))
@@ -151,8 +153,7 @@ def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path
     frame = coordinates.read(
         {role: (roles[role], _KINDS.get(role, "number")) for role in others if role in roles}
     )
-    if count := frame.select((pl.col("chrom").is_null() & pl.col("end").is_not_null()).sum()).item():
-        warnings.warn(f"{path}: left out {count} rows without a chromosome or a start", stacklevel=3)
+    warn_of_unplaced(frame, path)
     if "n_probes" in roles:
         hollow = (pl.col("n_probes") == 0) & (pl.col("end") < pl.col("start"))
         if count := frame.select(hollow.sum()).item():
@@ -168,6 +169,16 @@ def _read(table: Table, format: Format, roles: Roles, options: ReadOptions, path
         name = stated[1] if stated else re.sub(format.sample_suffix or "$", "", stem(path))
         frame = frame.with_columns(sample=pl.lit(name))
     return frame.with_row_index("row").drop_nulls("chrom")
+
+
+def _refuse_probes(frame: pl.DataFrame, table: Table, roles: Roles, path: FilePath) -> None:
+    """Each probe would pass for a segment, and its noise for a call."""
+    if "value" not in roles or {"n_probes", "copies"} & roles.keys():
+        return
+    found = traits(table, path)
+    short = frame.height > _MANY and 2 * (frame["end"] - frame["start"] < _PROBE_BASES).sum() > frame.height
+    if shows(found, "(suffix:cnr|centered|log2copyratio)") or (short and "state" not in roles):
+        raise InputError("this file holds probes, not segments; give it to `parsicnv call` first")
 
 
 def _counts_from_zero(table: Table, roles: Roles) -> bool:
@@ -207,10 +218,16 @@ def _state(frame: pl.DataFrame, table: Table, roles: Roles, threshold: float) ->
     by_ratio = _by_side(pl.col("log2"), threshold) if "value" in roles else None
     if "copies" not in roles:
         return by_ratio
-    by_copies = _by_side(pl.col("copies") - 2, 0.5)
+    by_copies = _by_side(pl.col("copies") - (2 if by_ratio is None else _ploidy()), 0.5)
     # One copy of a sex chromosome may be normal, and the file does not say.
     sexual = pl.col("chrom").is_in(list(likely_sex_chromosomes(cells.distinct(frame["chrom"]))))
     return by_copies if by_ratio is None else pl.when(sexual).then(by_ratio).otherwise(by_copies)
+
+
+def _ploidy() -> pl.Expr:
+    """Each sample's copy number where its log2 ratio is near 0, if that is above 2."""
+    near = pl.col("copies").filter(pl.col("log2").abs() < 0.1)
+    return near.median().round().over("sample").fill_null(2).clip(2)
 
 
 def _own_calls(frame: pl.DataFrame, table: Table, column: int) -> dict[str, str | None] | None:

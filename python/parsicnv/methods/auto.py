@@ -12,6 +12,7 @@ from parsicnv.errors import InputError
 from parsicnv.frames import GAIN, LOSS, PROBABILITIES, STATES
 from parsicnv.methods.base import Method, Model
 from parsicnv.methods.calls import Calls, Codes
+from parsicnv.methods.empty_bins import without_failed_bins
 from parsicnv.methods.hmm_model import HMMModel, class_codes
 from parsicnv.methods.short_changes import fit_short_changes
 from parsicnv.options import check_number, option
@@ -42,13 +43,14 @@ class Auto(Method):
     sensitivity: float = _sensitivity_option()
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
-        model, levels = self._fit(sample, runner)
+        sound = without_failed_bins(sample)
+        model, levels = self._fit(sound, runner)
         if self.sensitivity != 1:
             return model.call(sample, runner)
-        return _calls(model, levels, sample, runner)
+        return _with_failures(_calls(model, levels, sound, runner), sound, sample)
 
     def fit(self, sample: Sample, runner: _core.Runner) -> "AutoModel":
-        return self._fit(sample, runner)[0]
+        return self._fit(without_failed_bins(sample), runner)[0]
 
     def _fit(self, sample: Sample, runner: _core.Runner) -> tuple["AutoModel", _core.Levels]:
         """What is learnt does not depend on the sensitivity."""
@@ -88,9 +90,9 @@ class AutoModel(Model):
         return self.short_changes.order if self.short_changes else 1
 
     def call(self, sample: Sample, runner: _core.Runner) -> Calls:
-        return _calls(
-            self, _segment(sample, self.center, self.prior, self.sensitivity, runner), sample, runner
-        )
+        sound = without_failed_bins(sample)
+        levels = _segment(sound, self.center, self.prior, self.sensitivity, runner)
+        return _with_failures(_calls(self, levels, sound, runner), sound, sample)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -161,6 +163,14 @@ def _calls(model: AutoModel, levels: _core.Levels, sample: Sample, runner: _core
         model=model,
         shift=levels.baseline,
     ).spread(sample)
+
+
+def _with_failures(calls: Calls, sound: Sample, sample: Sample) -> Calls:
+    """Flags the bins that `sound` lacks as outliers."""
+    if sound is sample:
+        return calls
+    outliers = pl.Series(calls.probe_columns["outlier"]) | pl.Series(sample.present & ~sound.present)
+    return replace(calls, probe_columns={**calls.probe_columns, "outlier": outliers})
 
 
 def _classes(states: Codes, levels: Floats) -> pl.Series:

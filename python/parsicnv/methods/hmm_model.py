@@ -229,7 +229,7 @@ class HMMModel(Model):
 
     def _with(self, probes: Probes, columns: Callable[[Sample], dict[str, pl.Series]]) -> pl.DataFrame:
         parts = prepare_each(probes, self.center)
-        return pl.concat(with_series(frame, columns(sample)) for frame, sample in parts)
+        return pl.concat(with_series(frame, sample.per_row(columns(sample))) for frame, sample in parts)
 
     def _classes_of(self, path: Codes) -> Codes:
         return path if self.classes == STATES else np.array(class_codes(self.classes), dtype=np.uint8)[path]

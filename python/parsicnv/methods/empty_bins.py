@@ -1,0 +1,38 @@
+"""Sequencing bins without reads, which the default caller must tell from deletions."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from parsicnv.sample import Sample
+
+# A hundredth of the usual reads; tools write far lower numbers for none.
+_EMPTY = -6.6
+# A run of empty bins is a deletion if failures would make one so long in at most this share of samples.
+_BY_CHANCE = 0.1
+# Up to this share, lone ones do no harm, and show how heavy the noise's tails are.
+_RARE = 0.01
+
+
+def without_failed_bins(sample: Sample) -> Sample:
+    """With the runs of empty bins missing that the number of lone ones explains.
+
+    Left in, they would cut long changes into pieces too short to call.
+    """
+    observed = sample.observed
+    empty = observed.values < _EMPTY
+    flanked = ~(empty[:-2] | empty[2:]) if empty.any() else empty[:0]
+    if not flanked.any() or not 0 < (rate := empty[1:-1][flanked].mean()) < 1:
+        return sample
+    longest = math.log(_BY_CHANCE / len(observed)) / math.log(rate)
+    bins = np.flatnonzero(empty)
+    sequences = observed.sequence_of(bins)
+    run = np.cumsum(np.append(0, (np.diff(bins) > 1) | (np.diff(sequences) > 0)))
+    lengths = np.bincount(run)[run]
+    # A sequence that is empty throughout keeps its bins, and so its segment.
+    failed = (lengths <= longest) & (lengths < np.diff(observed.offsets)[sequences])
+    failed &= (lengths > 1) | (rate > _RARE)
+    values = sample.values.copy()
+    values[np.flatnonzero(sample.present)[bins[failed]]] = np.nan
+    return replace(sample, values=values)
