@@ -12,6 +12,8 @@ def run() -> None:
     """Runs a command, with the settings that only a process of our own may choose."""
     # Nothing here needs NumPy's threads, which would spin on a core while they wait.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Polars would keep what reading has freed for a second or two, just when calling needs the room.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
     # Imports make many objects and no garbage. Searching them, later and at exit, would slow a short run.
     gc.disable()
     import_module("parsicnv.io")
