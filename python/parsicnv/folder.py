@@ -29,6 +29,7 @@ _FRAMES = ("segments", "probes", "samples")
 _MERGED_AS_TSV = ("segments", "samples", "events", "diagnostics")
 OUR_NAMES = (_RUN, _SAMPLES, _PROBES, *(f"{name}.tsv" for name in _MERGED_AS_TSV))
 _MERGED_ROWS = 200_000
+_ROW_GROUP = 2**20
 
 Record = dict[str, Any]
 
@@ -130,7 +131,9 @@ class FolderWriter:
         with writing(target):
             draft.mkdir()
             for name, frame in {**{name: getattr(result, name) for name in _FRAMES}, **result.tables}.items():
-                frame.write_parquet(draft / f"{name}.parquet", compression="lz4", statistics=False)
+                frame.write_parquet(
+                    draft / f"{name}.parquet", compression="lz4", statistics=False, row_group_size=_ROW_GROUP
+                )
             for model in result.models.values():
                 (draft / _MODEL).write_text(model.to_json(), encoding="utf-8")
             files = {file.name: file.stat().st_size for file in sorted(draft.iterdir())}
