@@ -43,7 +43,7 @@ def best_time(job: Callable[[], object], budget: float = 0.5) -> float:
 
 
 def best_run(
-    command: Iterable[object], budget: float = 1.0, cap: float = 0, before: Callable[[], object] = str
+    command: Iterable[object], budget: float = 2.0, cap: float = 0, before: Callable[[], object] = str
 ) -> Run:
     """The fastest of as many runs of a process as fit in the budget. A `cap` of 0 seconds is none."""
     words = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, (cap, _MEMORY_CAP, *command))]

@@ -36,7 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: print(
                 f"parsicnv: warning: {message}", file=sys.stderr
             )
-            return args.run(args) or 0
+            status: int = args.run(args) or 0
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         print("parsicnv: interrupted", file=sys.stderr)
         return INTERRUPTED
