@@ -42,10 +42,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("parsicnv: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
-        return 1
     except (InputError, OSError, MemoryError) as error:
-        print(f"parsicnv: error: {str(error) or 'out of memory'}", file=sys.stderr)
+        # A reader such as `head` has had enough. Polars reports that as a plain OSError.
+        if "Broken pipe" not in str(error):
+            print(f"parsicnv: error: {str(error) or 'out of memory'}", file=sys.stderr)
         return 1
 
 
