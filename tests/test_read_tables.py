@@ -18,7 +18,7 @@ import parsicnv as pc
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.io import read_input, source
 
-FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
+FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("*.*"))
 
 CLEAN = pl.DataFrame(
     [
