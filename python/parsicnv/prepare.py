@@ -86,7 +86,8 @@ def _evidence(probes: pl.DataFrame) -> tuple[Floats, Floats | None]:
             raise InputError(
                 "all its log-ratios are missing" + ("" if weights is None else " or have no weight")
             )
-        values = np.where(usable, values, np.nan)
+        if not (usable | np.isnan(values)).all():
+            values = np.where(usable, values, np.nan)
     if weights is not None:
         weights = np.where(usable, weights / weights[usable].mean(), 1.0)
     return values, None if weights is None or np.ptp(weights) < 1e-12 else weights
