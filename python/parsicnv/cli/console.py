@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -54,6 +55,7 @@ class ProgressBar:
         self.label = label
         self._due = time.monotonic() + _PATIENCE
         self._bar: Progress | None = None
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -63,6 +65,11 @@ class ProgressBar:
             self._bar.stop()
 
     def __call__(self, share: float) -> None:
+        # Samples that run at once report from their own threads.
+        with self._lock:
+            self._show(share)
+
+    def _show(self, share: float) -> None:
         if time.monotonic() < self._due:
             return
         if sys.stderr.isatty():
