@@ -22,8 +22,11 @@ def without_failed_bins(sample: Sample) -> Sample:
     """
     observed = sample.observed
     empty = observed.values < _EMPTY
-    flanked = ~(empty[:-2] | empty[2:]) if empty.any() else empty[:0]
-    if not flanked.any() or not 0 < (rate := empty[1:-1][flanked].mean()) < 1:
+    if not empty.any():
+        return sample
+    between_sound_bins = empty[1:-1][~(empty[:-2] | empty[2:])]
+    rate = np.count_nonzero(between_sound_bins) / max(len(between_sound_bins), 1)
+    if not 0 < rate < 1:
         return sample
     longest = math.log(_BY_CHANCE / len(observed)) / math.log(rate)
     bins = np.flatnonzero(empty)
@@ -33,6 +36,8 @@ def without_failed_bins(sample: Sample) -> Sample:
     # A sequence that is empty throughout keeps its bins, and so its segment.
     failed = (lengths <= longest) & (lengths < np.diff(observed.offsets)[sequences])
     failed &= (lengths > 1) | (rate > _RARE)
+    if not failed.any():
+        return sample
     values = sample.values.copy()
     values[np.flatnonzero(sample.present)[bins[failed]]] = np.nan
     return replace(sample, values=values)
