@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 import parsicnv as pc
-from parsicnv.frames import STATES
+from parsicnv.data.frames import STATES
 from timing import DNACOPY
 
 KEYS = ["sample", "chrom"]

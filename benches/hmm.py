@@ -15,8 +15,8 @@ from hmmlearn.hmm import GaussianHMM
 from threadpoolctl import threadpool_limits
 
 import parsicnv as pc
-from parsicnv.frames import Probes
-from parsicnv.probes import as_probes
+from parsicnv.data.frames import Probes
+from parsicnv.data.probes import as_probes
 from shapes import SHAPES
 from timing import best_time, figure, header, row
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import parsicnv as pc
-from parsicnv.frames import state_series
+from parsicnv.data.frames import state_series
 
 
 def _relaid(probes: pl.DataFrame, contigs: int) -> pl.DataFrame:

@@ -3,11 +3,16 @@
 //! Every method reads a [`Profile`], runs on the current rayon pool, and reports to a [`Monitor`].
 //! Results depend on the input and the seed alone, never on the number of threads.
 
+pub mod alleles;
+pub mod auto;
+pub mod baseline;
 pub mod bayes;
 pub mod changepoint;
 pub mod context;
+pub mod coverage;
 pub mod hmm;
-pub mod levels;
+pub mod noise;
+pub mod normalize;
 pub mod random;
 pub mod simd;
 pub mod stats;

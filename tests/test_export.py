@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import parsicnv as pc
-from parsicnv.filenames import safe_name
-from parsicnv.frames import SEGMENT_SCHEMA
-from parsicnv.io.tsv import write_tsv
+from parsicnv.data.frames import SEGMENT_SCHEMA
+from parsicnv.files.names import safe_name
+from parsicnv.files.tsv import write_tsv
 
 MANY = pl.DataFrame(
     [

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import parsicnv as pc
 from parsicnv.plot.dots import Dots
-from parsicnv.views import COLORS, DARK, LONE, contexts, histogram_of
+from parsicnv.plot.views import COLORS, DARK, LONE, contexts, histogram_of
 
 GENES = pl.DataFrame(
     {

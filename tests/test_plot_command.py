@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import parsicnv as pc
-from parsicnv.io.tsv import write_tsv
+from parsicnv.files.tsv import write_tsv
 
 
 @pytest.fixture(scope="module")

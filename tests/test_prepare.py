@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import parsicnv as pc
-from parsicnv.chromosomes import natural_order
-from parsicnv.sample import Sample
+from parsicnv.data.chromosomes import natural_order
+from parsicnv.data.sample import Sample
 
 METHODS = [
     pc.Auto(),

@@ -16,7 +16,8 @@ from polars.testing import assert_frame_equal
 
 import parsicnv as pc
 from parsicnv.cli.reading import add_reading_options, reading_options
-from parsicnv.io import read_input, source
+from parsicnv.io import read_input
+from parsicnv.io.table import source
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("*.*"))
 

@@ -8,8 +8,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import parsicnv as pc
-from parsicnv.folder import FORMAT_VERSION
 from parsicnv.methods.base import MODEL_FORMAT_VERSION
+from parsicnv.results.folder import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "fixtures" / "released"
 each_version = pytest.mark.parametrize("version", sorted(RELEASED.iterdir()), ids=lambda path: path.name)

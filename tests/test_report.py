@@ -7,7 +7,7 @@ import pytest
 
 import parsicnv as pc
 from parsicnv.analysis import BuildWarning
-from parsicnv.reporting.quality import with_flags
+from parsicnv.calling.quality import with_flags
 
 
 class Page(HTMLParser):

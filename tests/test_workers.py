@@ -10,7 +10,7 @@ import pytest
 SCRIPT = """
 import multiprocessing, sys
 import parsicnv as pc
-from parsicnv.threads import thread_count
+from parsicnv.runtime.threads import thread_count
 
 def job(seed):
     return pc.call(pc.simulate("tumour", 20_000, seed=seed)).segments.rows(), thread_count(None)

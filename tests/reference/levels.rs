@@ -1,9 +1,9 @@
 //! The model over levels as its definition reads, by enumeration and quadratic search.
 
-use parsicnv::levels::Prior;
-use parsicnv::levels::candidates::{JUMP_COST, OUTLIER_COST};
-use parsicnv::levels::chain::{Evidence, FOCAL_AT_BASELINE};
-use parsicnv::levels::grid::{BASELINE, GRID, LEVELS, squared_step};
+use parsicnv::auto::Prior;
+use parsicnv::auto::candidates::{JUMP_COST, OUTLIER_COST};
+use parsicnv::auto::chain::{Evidence, FOCAL_AT_BASELINE};
+use parsicnv::auto::grid::{BASELINE, GRID, LEVELS, squared_step};
 
 /// What the values cost at their best common level.
 fn piece_cost(values: &[f64], weights: &[f64], noise: f64) -> f64 {

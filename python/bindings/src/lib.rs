@@ -2,10 +2,13 @@
 
 use pyo3::prelude::*;
 
+mod alleles;
+mod auto;
 mod bayes;
 mod changepoint;
+mod coverage;
 mod hmm;
-mod levels;
+mod normalize;
 mod runner;
 mod sample;
 
@@ -19,7 +22,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<runner::Runner>()?;
     sample::register(module)?;
     hmm::register(module)?;
-    levels::register(module)?;
+    auto::register(module)?;
+    alleles::register(module)?;
+    coverage::register(module)?;
+    normalize::register(module)?;
     bayes::register(module)?;
     changepoint::register(module)
 }

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::runner::to_python;
 
-/// Borrows the arrays of a `parsicnv.sample.Sample`.
+/// Borrows the arrays of a `parsicnv.data.sample.Sample`.
 #[derive(FromPyObject)]
 pub struct Sample<'py> {
     values: PyReadonlyArray1<'py, f64>,

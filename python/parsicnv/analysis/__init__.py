@@ -7,7 +7,6 @@ from parsicnv.analysis.enrichment import enrich
 from parsicnv.analysis.evaluation import Evaluation, evaluate
 from parsicnv.analysis.ranking import Roc, roc
 from parsicnv.analysis.recurrence import Frequency, frequency
-from parsicnv.analysis.terms import read_terms
 from parsicnv.analysis.truth import label_probes
 
 __all__ = [
@@ -23,6 +22,5 @@ __all__ = [
     "frequency",
     "label_probes",
     "pacf",
-    "read_terms",
     "roc",
 ]

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from parsicnv.analysis.inputs import Calls, as_regions, as_segments, require_shared_chromosomes
-from parsicnv.analysis.intervals import Axis, Spans, runs
+from parsicnv.data.intervals import Axis, Spans, runs
+from parsicnv.data.sample import Indices
 from parsicnv.errors import listed
 from parsicnv.options import check_choice
-from parsicnv.result import Result
-from parsicnv.sample import Indices
+from parsicnv.results.result import Result
 
 VIEWS = ("pair", "segment", "feature")
 

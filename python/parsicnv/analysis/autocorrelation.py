@@ -6,11 +6,11 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
+from parsicnv.data.frames import Probes
+from parsicnv.data.probes import as_probes, in_genome_order, split_samples
+from parsicnv.data.sample import Floats, Indices
 from parsicnv.errors import InputError
-from parsicnv.frames import Probes
 from parsicnv.options import check_number
-from parsicnv.probes import as_probes, in_genome_order, split_samples
-from parsicnv.sample import Floats, Indices
 
 MAX_LAGS = 500
 # A model's curve is drawn from at least this many values, which leaves it an error of about 0.003.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from parsicnv.data.frames import require_columns
+from parsicnv.data.sample import Indices
 from parsicnv.errors import InputError, listed
-from parsicnv.frames import require_columns
-from parsicnv.sample import Indices
 
 # Ensembl and NCBI put the kind of feature before its id.
 _ID_PREFIX = r"^gene[:-]"

@@ -14,10 +14,10 @@ from parsicnv.analysis.inputs import (
     require_shared_chromosomes,
     state_codes,
 )
-from parsicnv.analysis.intervals import MAX_POSITION, Axis, Spans
-from parsicnv.frames import NEUTRAL, STATE, UNNAMED_SAMPLE
+from parsicnv.data.frames import NEUTRAL, STATE, UNNAMED_SAMPLE
+from parsicnv.data.intervals import MAX_POSITION, Axis, Spans
+from parsicnv.data.sample import Indices
 from parsicnv.options import check_number
-from parsicnv.sample import Indices
 
 
 @dataclass(frozen=True, eq=False)

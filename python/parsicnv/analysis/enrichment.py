@@ -7,12 +7,12 @@ from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.categories import Categories, by_column, by_terms
 from parsicnv.analysis.exact import benjamini_hochberg, exact_p
 from parsicnv.analysis.inputs import CHANGES, CalledProbes, Calls, Measured
-from parsicnv.analysis.intervals import Axis, Spans, runs
 from parsicnv.analysis.rotation import check_rotations, p_and_q, turns
+from parsicnv.data.frames import GAIN, LOSS, STATE, Probes
+from parsicnv.data.intervals import Axis, Spans, runs
+from parsicnv.data.sample import Floats, Indices, Mask
 from parsicnv.errors import InputError
-from parsicnv.frames import GAIN, LOSS, STATE, Probes
 from parsicnv.options import check_choice
-from parsicnv.sample import Floats, Indices, Mask
 
 UNITS = ("probes", "features")
 NULLS = ("rotation", "hypergeometric")

@@ -17,14 +17,14 @@ from parsicnv.analysis.inputs import (
     by_sample,
     state_codes,
 )
-from parsicnv.analysis.intervals import MAX_POSITION, STRIDE, Axis, Spans, runs
 from parsicnv.analysis.ranking import roc
 from parsicnv.analysis.truth import label, regions_by_sample
+from parsicnv.data.frames import NEUTRAL, UNNAMED_SAMPLE, Probes
+from parsicnv.data.intervals import MAX_POSITION, STRIDE, Axis, Spans, runs
+from parsicnv.data.sample import Floats, Indices, Mask
 from parsicnv.errors import InputError
-from parsicnv.frames import NEUTRAL, UNNAMED_SAMPLE, Probes
 from parsicnv.options import check_choice, check_number
-from parsicnv.result import Result
-from parsicnv.sample import Floats, Indices, Mask
+from parsicnv.results.result import Result
 
 DELTAS = np.arange(5, 41) / 10
 TOLERANCE_PROBES, TOLERANCE_BASES = 2, 10_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parsicnv.sample import Floats
+from parsicnv.data.sample import Floats
 
 # Counts whose probabilities differ by less than this share are equally likely.
 _TIE = 1e-7

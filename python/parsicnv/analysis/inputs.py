@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.intervals import MAX_POSITION, Axis, Spans
-from parsicnv.chromosomes import chrom_keys, natural_order
-from parsicnv.errors import InputError, listed
-from parsicnv.frames import (
+from parsicnv.data.chromosomes import chrom_keys, natural_order
+from parsicnv.data.frames import (
     GAIN,
     LOSS,
     NEUTRAL,
@@ -21,9 +19,11 @@ from parsicnv.frames import (
     Probes,
     require_columns,
 )
-from parsicnv.probes import as_frame, as_probes, split_samples
-from parsicnv.result import Result
-from parsicnv.sample import Indices
+from parsicnv.data.intervals import MAX_POSITION, Axis, Spans
+from parsicnv.data.probes import as_frame, as_probes, split_samples
+from parsicnv.data.sample import Indices
+from parsicnv.errors import InputError, listed
+from parsicnv.results.result import Result
 
 # A result, or any tool's segments: `chrom`, `start`, `end`, `state` and perhaps `sample`.
 Calls = Result | pl.DataFrame

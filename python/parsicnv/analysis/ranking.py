@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError
 from parsicnv.options import check_number
-from parsicnv.sample import Floats
 
 
 @dataclass(frozen=True, eq=False)

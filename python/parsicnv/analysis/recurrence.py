@@ -8,13 +8,13 @@ import polars as pl
 
 from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.inputs import CHANGES, Calls, as_segments, by_sample, state_codes
-from parsicnv.analysis.intervals import Axis, Spans, runs
 from parsicnv.analysis.rotation import check_rotations, share_as_high, turns
-from parsicnv.chromosomes import natural_order
+from parsicnv.data.chromosomes import natural_order
+from parsicnv.data.frames import STATE
+from parsicnv.data.intervals import Axis, Spans, runs
+from parsicnv.data.sample import Floats, Indices
 from parsicnv.errors import InputError
-from parsicnv.frames import STATE
 from parsicnv.options import check_number
-from parsicnv.sample import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from parsicnv.data.sample import Floats, Indices
 from parsicnv.options import check_number
-from parsicnv.sample import Floats, Indices
 
 MAX_ROTATIONS = 100_000
 

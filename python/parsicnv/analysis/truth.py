@@ -14,12 +14,12 @@ from parsicnv.analysis.inputs import (
     require_shared_chromosomes,
     state_codes,
 )
-from parsicnv.analysis.intervals import Axis, Spans
+from parsicnv.data.frames import GAIN, LOSS, NEUTRAL, STATE, Probes, state_series
+from parsicnv.data.intervals import Axis, Spans
+from parsicnv.data.probes import as_probes
+from parsicnv.data.sample import Indices
 from parsicnv.errors import InputError
-from parsicnv.frames import GAIN, LOSS, NEUTRAL, STATE, Probes, state_series
 from parsicnv.options import check_choice, check_number
-from parsicnv.probes import as_probes
-from parsicnv.sample import Indices
 
 
 def label_probes(

@@ -18,10 +18,10 @@ from parsicnv.cli.settings import (
     chosen_genome,
     chosen_method,
 )
-from parsicnv.cohort import CohortRun, call_files
 from parsicnv.errors import InputError
-from parsicnv.io.tsv import from_text
+from parsicnv.files.tsv import from_text
 from parsicnv.methods.registry import METHODS
+from parsicnv.pipeline.cohort import CohortRun, call_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

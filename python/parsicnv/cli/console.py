@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Self
 import polars as pl
 
 from parsicnv.errors import InputError
-from parsicnv.folder import OUR_NAMES
-from parsicnv.io.tsv import dump_tsv, write_tsv
+from parsicnv.files.tsv import dump_tsv, write_tsv
+from parsicnv.results.folder import OUR_NAMES
 
 if TYPE_CHECKING:
     from rich.progress import Progress

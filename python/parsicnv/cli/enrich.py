@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from parsicnv.analysis.enrichment import ALTERNATIVES, NULLS, UNITS, enrich
-from parsicnv.analysis.terms import read_terms
 from parsicnv.cli import studies
 from parsicnv.cli.console import add_table_output, emit
 from parsicnv.io import read_segments
+from parsicnv.io.read.terms import read_terms
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

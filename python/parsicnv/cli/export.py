@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from parsicnv.cli.console import refuse_overwriting, say
-from parsicnv.folder import ResultFolder
-from parsicnv.io.exports import EXPORTERS, export
-from parsicnv.io.segments import read_segments
+from parsicnv.io.read.segments import read_segments
+from parsicnv.io.write.exports import EXPORTERS, export
+from parsicnv.results.folder import ResultFolder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from parsicnv.cli.settings import (
     chosen_genome,
     chosen_method,
 )
-from parsicnv.cohort import fit_files
+from parsicnv.pipeline.cohort import fit_files
 
 _METHODS = ("auto", "phmm", "hmm")
 

@@ -7,13 +7,13 @@ from typing import cast
 import polars as pl
 
 from parsicnv.analysis.autocorrelation import Sampler, pacf
-from parsicnv.calling import fit
 from parsicnv.cli import studies
 from parsicnv.cli.console import ProgressBar, add_table_output, emit
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.cli.settings import add_threads_option
 from parsicnv.io import read_input
 from parsicnv.methods.phmm import PHMM
+from parsicnv.pipeline.call import fit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,12 +14,12 @@ import polars as pl
 
 from parsicnv.cli.console import counted, refuse_overwriting, say
 from parsicnv.errors import InputError
-from parsicnv.filenames import safe_name
-from parsicnv.folder import ResultFolder, load_result
+from parsicnv.files.names import safe_name
+from parsicnv.files.tsv import from_text
 from parsicnv.io import read_features, read_probes, read_segments, read_table
-from parsicnv.io.tsv import from_text
 from parsicnv.methods.registry import load_model
-from parsicnv.views import MAX_STACKED, choose
+from parsicnv.plot.views import MAX_STACKED, choose
+from parsicnv.results.folder import ResultFolder, load_result
 
 _EACH = "{sample}"
 _SEGMENT_FILE = re.compile(r"(\.seg|\.cns|segments\.tsv)(\.gz)?$", re.IGNORECASE)

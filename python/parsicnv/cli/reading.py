@@ -3,10 +3,10 @@
 import argparse
 from collections import defaultdict
 
-from parsicnv.io.columns import ROLES, UNITS
-from parsicnv.io.formats import FORMATS
-from parsicnv.io.options import ReadOptions
-from parsicnv.io.scales import SCALES
+from parsicnv.io.read.columns import ROLES, UNITS
+from parsicnv.io.read.formats import FORMATS
+from parsicnv.io.read.options import ReadOptions
+from parsicnv.io.read.scales import SCALES
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:

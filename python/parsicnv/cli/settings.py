@@ -5,10 +5,10 @@ import dataclasses
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from parsicnv.cli.sample_sheet import read_sample_sheet
+from parsicnv.data.genome import SEXES, Genome
 from parsicnv.errors import InputError
-from parsicnv.genome import SEXES, Genome
 from parsicnv.io import read_features
+from parsicnv.io.read.sample_sheet import read_sample_sheet
 from parsicnv.methods.base import Method
 from parsicnv.methods.registry import METHODS, load_model
 from parsicnv.options import Option, options_of

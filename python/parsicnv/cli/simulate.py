@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from parsicnv.atomic import replacing
 from parsicnv.cli.console import counted, emit, say
-from parsicnv.simulation import KINDS, simulate
+from parsicnv.files.atomic import replacing
+from parsicnv.simulation.profiles import KINDS, simulate
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,16 +12,16 @@ import polars as pl
 from parsicnv.analysis.truth import label_probes
 from parsicnv.cli.console import add_table_output, refuse_overwriting
 from parsicnv.cli.reading import add_reading_options, reading_options
+from parsicnv.data.frames import STATES
 from parsicnv.errors import InputError, listed
-from parsicnv.folder import ResultFolder
-from parsicnv.frames import STATES
 from parsicnv.io import ReadOptions, read_features, read_input, read_segments
-from parsicnv.io.columns import ROLES
-from parsicnv.io.places import Coordinates, sample_names
-from parsicnv.io.roles import PLACE_ROLES, assign, require_place
-from parsicnv.io.segments import THRESHOLD
-from parsicnv.io.source import Source, naming_file, stem
-from parsicnv.io.table import Table, open_table
+from parsicnv.io.read.columns import ROLES
+from parsicnv.io.read.places import Coordinates, sample_names
+from parsicnv.io.read.roles import PLACE_ROLES, assign, require_place
+from parsicnv.io.read.segments import THRESHOLD
+from parsicnv.io.table.reader import Table, open_table
+from parsicnv.io.table.source import Source, naming_file, stem
+from parsicnv.results.folder import ResultFolder
 
 CALLS_HELP = "a result folder, or any tool's segments (SEG, .cns, BED or a table)"
 _LABELS = ("sample", "truth", "level")

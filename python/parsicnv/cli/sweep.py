@@ -22,7 +22,7 @@ from parsicnv.cli.studies import (
 )
 from parsicnv.io import read_input
 from parsicnv.methods.phmm import PHMM
-from parsicnv.selection import sweep
+from parsicnv.pipeline.sweep import sweep
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

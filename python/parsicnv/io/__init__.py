@@ -1,13 +1,13 @@
 """Reading and writing files."""
 
-from parsicnv.io.exports import export
-from parsicnv.io.features import read_features
-from parsicnv.io.formats import FORMATS
-from parsicnv.io.options import ReadOptions
-from parsicnv.io.probes import read_input, read_probes
-from parsicnv.io.reading import Reading
-from parsicnv.io.segments import read_segments
-from parsicnv.io.table import read_table
+from parsicnv.io.read.features import read_features
+from parsicnv.io.read.formats import FORMATS
+from parsicnv.io.read.options import ReadOptions
+from parsicnv.io.read.probes import read_input, read_probes
+from parsicnv.io.read.reading import Reading
+from parsicnv.io.read.segments import read_segments
+from parsicnv.io.table.reader import read_table
+from parsicnv.io.write.exports import export
 
 __all__ = [
     "FORMATS",

@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 
 from parsicnv import _core
+from parsicnv.data.frames import GAIN, LOSS, PROBABILITIES, STATES
+from parsicnv.data.sample import Floats, Indices, Sample
 from parsicnv.errors import InputError
-from parsicnv.frames import GAIN, LOSS, PROBABILITIES, STATES
 from parsicnv.methods.base import Method, Model
-from parsicnv.methods.calls import Calls, Codes
-from parsicnv.methods.empty_bins import without_failed_bins
 from parsicnv.methods.hmm_model import HMMModel, class_codes
+from parsicnv.methods.segmentation import Codes, Segmentation
 from parsicnv.methods.short_changes import fit_short_changes
 from parsicnv.options import check_number, option
-from parsicnv.prepare import Center
-from parsicnv.sample import Floats, Indices, Sample
+from parsicnv.preprocess.empty_bins import without_failed_bins
+from parsicnv.preprocess.prepare import Center
 
 CLASSES: Final = ("deep_loss", *STATES, "amplification")
 
@@ -42,11 +42,11 @@ class Auto(Method):
 
     sensitivity: float = _sensitivity_option()
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         sound = without_failed_bins(sample)
         model, levels = self._fit(sound, runner)
         if self.sensitivity != 1:
-            return model.call(sample, runner)
+            return model.segment(sample, runner)
         return _with_failures(_calls(model, levels, sound, runner), sound, sample)
 
     def fit(self, sample: Sample, runner: _core.Runner) -> "AutoModel":
@@ -89,7 +89,7 @@ class AutoModel(Model):
     def order(self) -> int:
         return self.short_changes.order if self.short_changes else 1
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         sound = without_failed_bins(sample)
         levels = _segment(sound, self.center, self.prior, self.sensitivity, runner)
         return _with_failures(_calls(self, levels, sound, runner), sound, sample)
@@ -126,7 +126,7 @@ def _segment(
     return _core.Levels(observed, baseline, fixed, prior, sensitivity, runner)
 
 
-def _calls(model: AutoModel, levels: _core.Levels, sample: Sample, runner: _core.Runner) -> Calls:
+def _calls(model: AutoModel, levels: _core.Levels, sample: Sample, runner: _core.Runner) -> Segmentation:
     short, engine = model.short_changes, None
     if short:
         tables = [table.ravel().tolist() for table in (short.start, *short.transitions)]
@@ -139,7 +139,7 @@ def _calls(model: AutoModel, levels: _core.Levels, sample: Sample, runner: _core
             model.scale,
         )
     found = levels.calls(engine, runner)
-    return Calls.from_starts(
+    return Segmentation.from_starts(
         sample.observed,
         found["starts"],
         found["states"],
@@ -165,7 +165,7 @@ def _calls(model: AutoModel, levels: _core.Levels, sample: Sample, runner: _core
     ).spread(sample)
 
 
-def _with_failures(calls: Calls, sound: Sample, sample: Sample) -> Calls:
+def _with_failures(calls: Segmentation, sound: Sample, sample: Sample) -> Segmentation:
     """Flags the bins that `sound` lacks as outliers."""
     if sound is sample:
         return calls

@@ -7,12 +7,13 @@ from os import PathLike
 from typing import Any, ClassVar, Self
 
 from parsicnv._core import Runner
-from parsicnv.atomic import replacing
+from parsicnv.data.sample import Sample
+from parsicnv.display import Displayable
 from parsicnv.errors import InputError
-from parsicnv.methods.calls import Calls
+from parsicnv.files.atomic import replacing
+from parsicnv.methods.segmentation import Segmentation
 from parsicnv.options import check_options, option
-from parsicnv.prepare import CENTERS, Center
-from parsicnv.sample import Sample
+from parsicnv.preprocess.prepare import CENTERS, Center
 
 MODEL_FORMAT = "parsicnv-model"
 MODEL_FORMAT_VERSION = 1
@@ -39,14 +40,14 @@ class Method(ABC):
         check_options(self)
 
     @abstractmethod
-    def call(self, sample: Sample, runner: Runner) -> Calls: ...
+    def segment(self, sample: Sample, runner: Runner) -> Segmentation: ...
 
     def fit(self, sample: Sample, runner: Runner) -> "Model":
         raise InputError(f"the method {self.name} has no model to fit")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Model(Method):
+class Model(Method, Displayable):
     """What a method has learnt. It calls new samples as it is, after centring them as it was told to."""
 
     @abstractmethod
@@ -70,11 +71,6 @@ class Model(Method):
             for k, v in (header | self.to_dict()).items()
         )
         return "{\n" + ",\n".join(entries) + "\n}\n"
-
-    def _repr_html_(self) -> str:
-        from parsicnv.reporting.notebook import model_html
-
-        return model_html(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model as JSON, for `load_model`."""

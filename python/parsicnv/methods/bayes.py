@@ -8,12 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from parsicnv import _core
+from parsicnv.data.frames import GAIN, PROBABILITIES
+from parsicnv.data.sample import Indices, Sample
 from parsicnv.errors import InputError
-from parsicnv.frames import GAIN, PROBABILITIES
 from parsicnv.methods.base import Method, seed_option
-from parsicnv.methods.calls import Calls, Codes
+from parsicnv.methods.segmentation import Codes, Segmentation
 from parsicnv.options import check_number, option
-from parsicnv.sample import Indices, Sample
 
 CLASSES: Final = ("loss", "neutral", "gain", "amplification")
 EVENTS: Final = (
@@ -98,7 +98,7 @@ class BayesianHMM(Method):
                 f"epsilon={self.epsilon}, min_change={self.min_change}, prior_means={self.prior_means}"
             )
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         observed = sample.observed
         chromosomes, groups = self._chromosomes(observed)
         settled = self._settled(len(observed), len(groups), sample.noise)
@@ -107,7 +107,7 @@ class BayesianHMM(Method):
         of_states = (loss, neutral, np.minimum(gain + amplification, 1))
         states = np.argmax(of_states, axis=0)
         classes = (states + ((states == GAIN) & (amplification > gain))).astype(np.uint8)
-        calls = Calls.from_path(observed, classes)
+        calls = Segmentation.from_path(observed, classes)
         return replace(
             calls,
             states=np.minimum(calls.states, GAIN),

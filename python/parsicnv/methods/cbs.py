@@ -6,11 +6,11 @@ from typing import ClassVar, Literal
 import polars as pl
 
 from parsicnv import _core
+from parsicnv.data.sample import Sample
 from parsicnv.errors import InputError
 from parsicnv.methods.base import Method, seed_option
-from parsicnv.methods.calls import Calls, segment_means, states_beyond
+from parsicnv.methods.segmentation import Segmentation, segment_means, states_beyond
 from parsicnv.options import option
-from parsicnv.sample import Sample
 
 
 def threshold_option(default: float) -> float:
@@ -57,9 +57,11 @@ class CBS(Method):
                 f"got min_width={self.min_width}, kmax={self.kmax}, nmin={self.nmin}"
             )
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         starts, p_values, smoothed = _core.segment_circular(sample.observed, self, runner)
         levels = segment_means(starts, replace(sample.observed, values=smoothed))
         columns = {"log2": pl.Series(levels), "p_value": pl.Series(p_values, nan_to_null=True)}
         states = states_beyond(levels, self.threshold)
-        return Calls.from_starts(sample.observed, starts, states, segment_columns=columns).spread(sample)
+        return Segmentation.from_starts(sample.observed, starts, states, segment_columns=columns).spread(
+            sample
+        )

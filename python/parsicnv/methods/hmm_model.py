@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 
 from parsicnv import _core
+from parsicnv.data.frames import NEUTRAL, PROBABILITIES, STATES, Probes, state_series, with_series
+from parsicnv.data.probes import as_probes
+from parsicnv.data.sample import Floats, Sample
 from parsicnv.errors import InputError
-from parsicnv.frames import NEUTRAL, PROBABILITIES, STATES, Probes, state_series, with_series
 from parsicnv.methods.base import Model, seed_option
-from parsicnv.methods.calls import Calls, Codes, segment_sizes, segment_sums
 from parsicnv.methods.context_tree import ContextTree
+from parsicnv.methods.segmentation import Codes, Segmentation, segment_sizes, segment_sums
 from parsicnv.options import check_number, option
-from parsicnv.prepare import Center, prepare_each
-from parsicnv.probes import as_probes
-from parsicnv.sample import Floats, Sample
-from parsicnv.threads import runner_for
+from parsicnv.preprocess.prepare import Center, prepare_each
+from parsicnv.runtime.threads import runner_for
 
 Decoding = Literal["posterior", "viterbi"]
 MAX_PERMUTATIONS = 1_000_000
@@ -130,9 +130,9 @@ class HMMModel(Model):
             posterior = np.minimum([posterior[member].sum(axis=0) for member in members], 1.0)
         return posterior, log_likelihood
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         posterior, log_likelihood = self.probabilities(sample, runner)
-        runs = Calls.from_path(sample, self._decode(sample, posterior, runner))
+        runs = Segmentation.from_path(sample, self._decode(sample, posterior, runner))
         sums = [segment_sums(row, runs.starts, sample) for row in posterior]
         columns = {"confidence": pl.Series(np.choose(runs.states, sums) / segment_sizes(runs.starts, sample))}
         if self.permutations:
@@ -148,7 +148,7 @@ class HMMModel(Model):
             "iterations": len(self.log_posterior),
             "converged": self.converged,
         }
-        return Calls(
+        return Segmentation(
             runs.starts,
             runs.stops,
             runs.states,

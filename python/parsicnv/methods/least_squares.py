@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from parsicnv import _core
+from parsicnv.data.sample import Sample
 from parsicnv.methods.base import Method
-from parsicnv.methods.calls import Calls, segment_means, states_beyond
 from parsicnv.methods.cbs import threshold_option
+from parsicnv.methods.segmentation import Segmentation, segment_means, states_beyond
 from parsicnv.options import option
-from parsicnv.sample import Sample
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +29,11 @@ class LeastSquares(Method):
         6.0, "the default penalty, in units of the noise variance times log(probes)", low=1e-3, high=1e9
     )
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         observed = sample.observed
         penalty = self.penalty or self.penalty_scale * sample.noise**2 * math.log(max(len(observed), 3))
         starts = _core.segment_least_squares(observed, penalty, runner)
         states = states_beyond(segment_means(starts, observed), self.threshold)
-        return Calls.from_starts(observed, starts, states, summary={"penalty": float(penalty)}).spread(sample)
+        return Segmentation.from_starts(observed, starts, states, summary={"penalty": float(penalty)}).spread(
+            sample
+        )

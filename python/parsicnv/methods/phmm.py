@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parsicnv import _core
+from parsicnv.data.sample import Floats, Sample
 from parsicnv.errors import InputError
 from parsicnv.methods.base import Method, seed_option
-from parsicnv.methods.calls import Calls
 from parsicnv.methods.hmm_model import Decoding, HMMModel, class_codes, decoding_option, permutations_option
+from parsicnv.methods.segmentation import Segmentation
 from parsicnv.options import check_number, option
-from parsicnv.sample import Floats, Sample
 
 Trees = Literal["searched", "complete", "fused"]
 PerState = Sequence[float] | None
@@ -117,8 +117,8 @@ class PHMM(Method):
                 tables = self._tables(name, given)
                 self._set(**{name: tuple(map(_nested, tables)) if np.iterable(given) else given})
 
-    def call(self, sample: Sample, runner: _core.Runner) -> Calls:
-        return self.fit(sample, runner).call(sample, runner)
+    def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
+        return self.fit(sample, runner).segment(sample, runner)
 
     def fit(self, sample: Sample, runner: _core.Runner) -> HMMModel:
         fits = self._train(sample, [self.log_phi if self.trees == "searched" else self.trees], runner)

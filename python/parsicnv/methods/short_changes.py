@@ -7,9 +7,9 @@ from operator import itemgetter
 import numpy as np
 
 from parsicnv._core import Runner
+from parsicnv.data.sample import Floats, Sample
 from parsicnv.methods.hmm_model import HMMModel
 from parsicnv.methods.phmm import PHMM
-from parsicnv.sample import Floats, Sample
 
 # With four states, the next order would cost four times as much for little gain.
 _ORDERS = (1, 2, 3)

@@ -7,7 +7,8 @@ import polars as pl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from parsicnv.chromosomes import chrom_key, likely_sex_chromosomes
+from parsicnv.data.chromosomes import chrom_key, likely_sex_chromosomes
+from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import (
     MUTED,
@@ -27,9 +28,8 @@ from parsicnv.plot.inputs import profiles, sample_names
 from parsicnv.plot.profiles import Limits, head, ruler_over, y_limits
 from parsicnv.plot.ruler import Place
 from parsicnv.plot.tracks import draw_profile
-from parsicnv.result import Result
-from parsicnv.sample import Floats
-from parsicnv.views import CLASS_COLORS, choose
+from parsicnv.plot.views import CLASS_COLORS, choose
+from parsicnv.results.result import Result
 
 _CLASS_MARKERS = {"loss": "v", "neutral": "o", "gain": "^", "amplification": "D"}
 _MEANS = tuple(f"mean_{name}" for name in CLASS_COLORS)

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
-from parsicnv.atomic import replacing
 from parsicnv.errors import InputError
+from parsicnv.files.atomic import replacing
 from parsicnv.options import check_number
 
 INK, MUTED, RULE, SHADE = "#24282e", "#5c636e", "#b4b9c0", "#f3f4f6"

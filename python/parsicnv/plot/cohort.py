@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from parsicnv import analysis
 from parsicnv.analysis.inputs import Calls, as_regions, as_segments
-from parsicnv.frames import NEUTRAL
+from parsicnv.data.frames import NEUTRAL
+from parsicnv.data.sample import Floats
 from parsicnv.options import check_number
 from parsicnv.plot.canvas import (
     INK,
@@ -29,9 +30,8 @@ from parsicnv.plot.canvas import (
 from parsicnv.plot.inputs import numbers, sample_names, state_codes, table_of
 from parsicnv.plot.ruler import Place, Ruler
 from parsicnv.plot.tracks import LOG_RATIO
-from parsicnv.result import Result
-from parsicnv.sample import Floats
-from parsicnv.views import COLORS, DARK, LIGHT, Samples, choose
+from parsicnv.plot.views import COLORS, DARK, LIGHT, Samples, choose
+from parsicnv.results.result import Result
 
 MAX_ROWS = 20_000
 

@@ -9,7 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgb
 from numpy.typing import NDArray
 
-from parsicnv.sample import Floats
+from parsicnv.data.sample import Floats
 
 Pixels = NDArray[np.uint8]
 

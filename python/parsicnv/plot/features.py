@@ -7,11 +7,11 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from parsicnv.frames import require_columns
+from parsicnv.data.frames import require_columns
+from parsicnv.data.sample import Floats
 from parsicnv.plot.canvas import INK, MUTED, RULE, plain, points_across, text_points
 from parsicnv.plot.ruler import Ruler, boxes
-from parsicnv.sample import Floats
-from parsicnv.views import genes_and_exons
+from parsicnv.plot.views import genes_and_exons
 
 _STAINS = {
     "gneg": "#ffffff",

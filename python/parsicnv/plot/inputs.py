@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from parsicnv.analysis.inputs import as_segments
+from parsicnv.data.frames import SEGMENT_SCHEMA, STATE, Probes, natural_key, require_columns
+from parsicnv.data.probes import as_probes
+from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError
-from parsicnv.frames import SEGMENT_SCHEMA, STATE, Probes, natural_key, require_columns
-from parsicnv.probes import as_probes
-from parsicnv.result import Result
-from parsicnv.sample import Floats
-from parsicnv.views import Samples, choose
+from parsicnv.plot.views import Samples, choose
+from parsicnv.results.result import Result
 
 # A result; probes that are not called yet; or any tool's segments, which have a `state` and `n_probes`.
 Source = Result | Probes

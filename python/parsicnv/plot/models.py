@@ -15,8 +15,8 @@ from parsicnv.plot.canvas import INK, RULE, SMALL, axes_for, label, legend, plai
 from parsicnv.plot.inputs import Source, profiles, sample_names
 from parsicnv.plot.ruler import boxes
 from parsicnv.plot.tracks import LOG_RATIO
-from parsicnv.result import Result
-from parsicnv.views import Context, choose, contexts, histogram_of, markov_part, state_colors
+from parsicnv.plot.views import Context, choose, contexts, histogram_of, markov_part, state_colors
+from parsicnv.results.result import Result
 
 MAX_LEAVES = 1024
 

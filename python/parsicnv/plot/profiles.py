@@ -7,15 +7,15 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from parsicnv.analysis.annotation import checked_features
+from parsicnv.data.frames import STATES, natural_key
 from parsicnv.errors import InputError
-from parsicnv.frames import STATES, natural_key
 from parsicnv.options import check_number
 from parsicnv.plot.canvas import WIDE, axes_for, label, legend, panels, plain, points_across, share_x, swatch
 from parsicnv.plot.features import GeneTrack, draw_ideogram
 from parsicnv.plot.inputs import Profile, Source, profiles
 from parsicnv.plot.ruler import Place, Ruler
 from parsicnv.plot.tracks import draw_probabilities, draw_profile
-from parsicnv.views import COLORS, MAX_STACKED, Samples, shown_range
+from parsicnv.plot.views import COLORS, MAX_STACKED, Samples, shown_range
 
 Limits = tuple[float, float] | None
 

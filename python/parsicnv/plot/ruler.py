@@ -11,11 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from parsicnv.chromosomes import chrom_key, natural_order
+from parsicnv.data.chromosomes import chrom_key, natural_order
+from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError, listed
 from parsicnv.options import check_number
 from parsicnv.plot.canvas import SHADE, label, plain, points_across, text_points
-from parsicnv.sample import Floats
 
 # A chromosome; `7:55,000,001-56,000,000` or `7:55M-56M`, as genome browsers count; a gene's name;
 # or a chromosome, a start and an end as in the frames.

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
+from parsicnv.data.frames import require_columns
 from parsicnv.errors import InputError
-from parsicnv.frames import require_columns
 from parsicnv.options import check_choice, check_number
 from parsicnv.plot.canvas import (
     INK,
@@ -27,7 +27,7 @@ from parsicnv.plot.canvas import (
     swatch,
 )
 from parsicnv.plot.inputs import numbers, sample_names, table_of
-from parsicnv.views import COLORS, choose
+from parsicnv.plot.views import COLORS, choose
 
 _STATES = ("any", "loss", "gain")
 _DASHES = ("solid", "dashed", "dotted")

@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from parsicnv.frames import GAIN, LOSS, NEUTRAL, STATES
+from parsicnv.data.frames import GAIN, LOSS, NEUTRAL, STATES
+from parsicnv.data.sample import Floats
 from parsicnv.plot.canvas import MUTED, NORMAL, RULE, label, points_across
 from parsicnv.plot.dots import Dots, Pixels
 from parsicnv.plot.inputs import Profile, state_codes
 from parsicnv.plot.ruler import Ruler
-from parsicnv.sample import Floats
-from parsicnv.views import COLORS, CROWDED, DARK, LONE
+from parsicnv.plot.views import COLORS, CROWDED, DARK, LONE
 
 LOG_RATIO = "log₂ ratio"
 

@@ -2,9 +2,9 @@
 
 import base64
 
-from parsicnv.reporting.quality import FLAGS, with_flags
+from parsicnv.calling.quality import FLAGS, with_flags
 from parsicnv.reporting.rendering import model_fragment, template
-from parsicnv.result import Result
+from parsicnv.results.result import Result
 
 _ROWS, _PANELS = 10, 3
 _CALL_COLUMNS = (
@@ -21,7 +21,11 @@ _CALL_COLUMNS = (
 )
 
 
-def result_html(result: Result) -> str:
+def notebook_html(shown: object) -> str:
+    return _result_html(shown) if isinstance(shown, Result) else _model_html(shown)
+
+
+def _result_html(result: Result) -> str:
     from parsicnv.plot import genome
     from parsicnv.plot.canvas import png_of
 
@@ -38,5 +42,5 @@ def result_html(result: Result) -> str:
     )
 
 
-def model_html(model: object) -> str:
+def _model_html(model: object) -> str:
     return template("notebook.html").render(result=None, model=model_fragment(model))

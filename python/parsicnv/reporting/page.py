@@ -11,15 +11,15 @@ import polars as pl
 from parsicnv._core import __version__
 from parsicnv.analysis.annotation import BuildWarning, annotate
 from parsicnv.analysis.inputs import by_sample
-from parsicnv.atomic import replacing
+from parsicnv.calling.quality import FLAGS, with_flags
 from parsicnv.errors import InputError
-from parsicnv.folder import ResultFolder
+from parsicnv.files.atomic import replacing
+from parsicnv.plot.views import COLORS, CROWDED, DARK, LONE, Samples, choose, genes_and_exons
 from parsicnv.reporting.packing import LEVEL_STEPS, MISSING, Packer
-from parsicnv.reporting.quality import FLAGS, with_flags
 from parsicnv.reporting.rendering import model_fragment, template
-from parsicnv.result import Result
-from parsicnv.threads import Progress
-from parsicnv.views import COLORS, CROWDED, DARK, LONE, Samples, choose, genes_and_exons
+from parsicnv.results.folder import ResultFolder
+from parsicnv.results.result import Result
+from parsicnv.runtime.threads import Progress
 
 _COHORT_COLUMNS = r"^(sample|flags|n_probes|n_losses|n_gains|share_\w+|noise|autocorrelation|shift)$"
 

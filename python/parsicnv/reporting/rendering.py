@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from parsicnv.result import Result
-from parsicnv.sample import Floats
-from parsicnv.views import CLASS_COLORS, Histogram, contexts, histogram_of, markov_part, state_colors
+from parsicnv.data.sample import Floats
+from parsicnv.plot.views import CLASS_COLORS, Histogram, contexts, histogram_of, markov_part, state_colors
+from parsicnv.results.result import Result
 
 if TYPE_CHECKING:
     from jinja2 import Template

@@ -1,0 +1,6 @@
+from parsicnv._core.runner import Runner
+from parsicnv.data.sample import Floats, Indices, Sample
+from parsicnv.methods.cbs import CBS
+
+def segment_circular(sample: Sample, method: CBS, runner: Runner) -> tuple[Indices, Floats, Floats]: ...
+def segment_least_squares(sample: Sample, penalty: float, runner: Runner) -> Indices: ...

@@ -1,0 +1,1 @@
+"""Allele fractions: joint segmentation, purity and ploidy."""

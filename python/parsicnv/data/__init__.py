@@ -1,0 +1,1 @@
+"""What all stages share: the frames, a sample as arrays, chromosomes and intervals."""

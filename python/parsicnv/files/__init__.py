@@ -1,0 +1,1 @@
+"""How output reaches the disk: whole, under safe names, and safe in a spreadsheet."""

@@ -1,0 +1,1 @@
+"""From typed columns to frames: what each file format means."""

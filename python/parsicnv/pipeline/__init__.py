@@ -1,0 +1,1 @@
+"""Runs the stages in order, on frames or on many files."""

@@ -1,0 +1,1 @@
+//! The log-ratio of the unchanged part of a genome.

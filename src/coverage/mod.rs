@@ -1,0 +1,1 @@
+//! From reads to counts.

@@ -1,0 +1,1 @@
+//! The one estimate of a profile's noise.
