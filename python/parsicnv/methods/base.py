@@ -16,7 +16,7 @@ from parsicnv.options import check_options, option
 from parsicnv.preprocess.prepare import CENTERS, Center
 
 MODEL_FORMAT = "parsicnv-model"
-MODEL_FORMAT_VERSION = 1
+MODEL_FORMAT_VERSION = 2
 
 
 def center_option(default: Center) -> Center:
@@ -57,7 +57,10 @@ class Model(Method, Displayable):
     @classmethod
     @abstractmethod
     def from_dict(cls, content: dict[str, Any], center: Center) -> Self:
-        """The reverse of `to_dict`. It may raise KeyError, TypeError or ValueError on damaged content."""
+        """The reverse of `to_dict`, for every format version up to today's, which `content["version"]` gives.
+
+        It may raise KeyError, TypeError or ValueError on damaged content.
+        """
 
     def to_json(self) -> str:
         header = {

@@ -27,7 +27,7 @@ def load_model(path: str | PathLike[str]) -> Model:
         content = None
     if not isinstance(content, dict) or content.get("format") != MODEL_FORMAT:
         raise InputError(f"{path} is not a parsicnv model")
-    if content.get("version") != MODEL_FORMAT_VERSION:
+    if content.get("version") not in range(1, MODEL_FORMAT_VERSION + 1):
         raise InputError(
             f"{path} has format version {content.get('version')!r}, which needs a newer parsicnv"
         )

@@ -62,6 +62,12 @@ class ResultFolder:
         rows = (self._frame(self._folder(name)[0], "samples") for name in self.run["samples"])
         return pl.concat(rows, how="diagonal_relaxed", rechunk=True)
 
+    @cached_property
+    def segments(self) -> pl.DataFrame:
+        """The segments of all samples, with all their columns."""
+        rows = (self._frame(self._folder(name)[0], "segments") for name in self.run["samples"])
+        return pl.concat(rows, how="diagonal_relaxed", rechunk=True)
+
     def load(self, sample: str) -> Result:
         folder, record = self._folder(sample)
         segments, probes, samples = (self._frame(folder, name) for name in _FRAMES)
