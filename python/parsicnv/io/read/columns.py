@@ -43,6 +43,18 @@ ROLES = {
     ),
     "gene": _words("gene genes genesymbol genename"),
 }
+SIGNALS = {
+    "gc": _words("gc gccontent gcpercent gcfraction gcpct pctgc percentgc"),
+    "mappability": _words("mappability mapability map"),
+    "depth": _words("depth meandepth readdepth coverage meancoverage"),
+    "count": _words("count counts reads readcount readcounts nreads"),
+    "baf": _words("baf ballelefreq ballelefrequency tumorbaf tumourbaf"),
+    "normal_baf": _words("normalbaf germlinebaf bafnormal"),
+    "ref_count": _words("refcount trefcount tumorrefcount tumourrefcount tumorref tumourref"),
+    "alt_count": _words("altcount taltcount tumoraltcount tumouraltcount tumoralt tumouralt"),
+    "normal_ref_count": _words("normalrefcount nrefcount normalref"),
+    "normal_alt_count": _words("normalaltcount naltcount normalalt"),
+}
 # These name the values only in a table that offers nothing else.
 VAGUE_VALUES = _words("value values ratio copyratio score signal m copynumber cn")
 # Numbers that describe a probe or a call, and are never a sample.
@@ -75,7 +87,8 @@ def unit_of(name: str) -> str:
 
 
 def is_annotation(name: str) -> bool:
-    return not name or key(name) in ANNOTATIONS or _ALLELIC.search(name) is not None
+    is_signal = any(key(name) in names for names in SIGNALS.values())
+    return not name or is_signal or key(name) in ANNOTATIONS or _ALLELIC.search(name) is not None
 
 
 def first_of(keys: Sequence[str], wanted: Iterable[str]) -> int | None:

@@ -9,14 +9,14 @@ import polars as pl
 
 from parsicnv.data.repeats import hidden_sample_column
 from parsicnv.errors import InputError, listed
-from parsicnv.io.read import scales
+from parsicnv.io.read import scales, signals
 from parsicnv.io.read.columns import ROLES
 from parsicnv.io.read.formats import Format
 from parsicnv.io.read.options import ReadOptions
 from parsicnv.io.read.places import PLACE, Coordinates, sample_names, tidied
 from parsicnv.io.read.probe_map import ProbeMap
 from parsicnv.io.read.reading import Reading
-from parsicnv.io.read.roles import PLACE_ROLES, assign, require_place, value_columns
+from parsicnv.io.read.roles import PLACE_ROLES, assign, chosen_columns, require_place, value_columns
 from parsicnv.io.table import cells
 from parsicnv.io.table.cells import Kind
 from parsicnv.io.table.reader import Table
@@ -50,12 +50,22 @@ class ProbeTable:
             self.roles.setdefault("probe", 0)
         else:
             require_place(table, self.roles, ", or give the probes' places with --probe-map FILE")
-        self.values = value_columns(table, self.roles, chosen)
+        taken = {*self.roles.values(), *(at for role in chosen for at in chosen_columns(table, chosen, role))}
+        self.signals = signals.signal_columns(table, taken)
+        coverage = next((name for name in signals.COVERAGE_SIGNALS if name in self.signals), None)
+        self.values = value_columns(table, self.roles, chosen, coverage is not None)
         self.roles.pop("value", None)
+        self.measure = "log2"
+        if coverage and not self.values:
+            self.measure, self.values = coverage, {self.signals.pop(coverage): None}
+        if len(self.values) > 1:
+            self.signals = {name: at for name, at in self.signals.items() if name in signals.SHARED_SIGNALS}
+        self.bafs = {} if "baf" in self.signals else signals.baf_columns(table, self.values)
 
     def read(self) -> Reading:
         wanted = {role: (self.roles[role], kind) for role, kind in _KINDS.items() if role in self.roles}
-        wanted |= {str(column): (column, "number") for column in self.values}
+        wanted |= {str(column): (column, "number") for column in (*self.values, *self.bafs.values())}
+        wanted |= {name: (column, "number") for name, column in self.signals.items()}
         if self.probe_map:
             coordinates = self.probe_map.coordinates
             frame = self.probe_map.place(self.table.read(wanted))
@@ -79,28 +89,33 @@ class ProbeTable:
             frame = frame.drop("sample")
         _join_chunks(frame)
         self._drop_whole_numbers(frame)
-        scale = self._scale(frame)
+        scale = self._scale(frame) if self.measure == "log2" else "log2"
+        frame = frame.with_columns(
+            signals.as_fraction(frame[name]) for name in signals.SHARED_SIGNALS if name in self.signals
+        )
+        empty = [name for name in ("weight", *self.signals) if name in frame and frame[name].count() == 0]
+        frame = frame.drop(empty)
         probes, samples = self._long(_widened(frame) if self.format.windows else frame, scale, names)
         plain = "wide table" if any(self.values.values()) else "long table"
         converted = ", converted to log2" if scale != "log2" else ""
-        used = {*self.roles.values(), *self.values}
+        used = {*self.roles.values(), *self.values, *self.signals.values(), *self.bafs.values()}
         return Reading(
             path=self.path,
             probes=probes,
             format=self.format.title if self.format.signs else plain,
             columns=self._columns(),
             unused=tuple(name for at, name in enumerate(self.table.names) if at not in used and name),
-            scale=scales.SCALES[scale]
+            scale=(scales.SCALES[scale] if self.measure == "log2" else f"read {self.measure}s")
             + converted
             + (", with signs swapped" if self.options.dye_swap else ""),
             positions=coordinates.describe(),
             samples=tuple(samples),
             left_out=left_out,
-            notes=(*self.notes, *_wild_values(probes["log2"])),
+            notes=(*self.notes, *(_wild_values(probes["log2"]) if self.measure == "log2" else ())),
         )
 
     def _columns(self) -> dict[str, str]:
-        columns = {role: self.table.label(at) for role, at in self.roles.items()}
+        columns = {role: self.table.label(at) for role, at in (self.roles | self.signals).items()}
         if self.probe_map:
             theirs = self.probe_map.coordinates
             columns = {role: name for role, name in columns.items() if role not in PLACE_ROLES}
@@ -140,6 +155,7 @@ class ProbeTable:
     def _refuse_hidden_samples(self, frame: pl.DataFrame) -> None:
         """Samples under a heading that is not known would be merged into one."""
         used = {at for role, at in self.roles.items() if role not in ("probe", "gene")} | set(self.values)
+        used |= set(self.signals.values())
         free = {str(at): (at, _KINDS["sample"]) for at in range(len(self.table.names)) if at not in used}
         if not free or self.options.sample_name:
             return
@@ -213,7 +229,7 @@ class ProbeTable:
     ) -> tuple[pl.DataFrame, list[str]]:
         """A row for each sample and probe. A wide table's samples share the memory of their places."""
         values = scales.to_log2(pl.col(*map(str, self.values)), scale)
-        if scale != "log2" or self.options.dye_swap:
+        if self.measure == "log2" and (scale != "log2" or self.options.dye_swap):
             frame = frame.with_columns(-values + 0.0 if self.options.dye_swap else values)
         is_long = "sample" in frame.columns
         names = names or self._sample_names()
@@ -221,16 +237,17 @@ class ProbeTable:
             if len(names) > 1:
                 raise InputError(f"--sample-name is for one sample, and this file has {listed(names)}")
             names, is_long = [self.options.sample_name], False
-        carried = [role for role in _CARRIED if role in self.roles]
+        carried = [role for role in (*_CARRIED, *self.signals) if role in frame.columns]
         parts = [
             frame[[*PLACE, str(column), *carried]]
-            .rename({str(column): "log2"})
+            .rename({str(column): self.measure})
+            .hstack([frame[str(self.bafs[column])].alias("baf")] if column in self.bafs else [])
             .insert_column(
                 0, frame["sample"] if is_long else pl.Series("sample", [name]).new_from_index(0, frame.height)
             )
             for column, name in zip(self.values, names, strict=False)
         ]
-        return pl.concat(parts, rechunk=False), names
+        return pl.concat(parts, how="diagonal", rechunk=False), names
 
     def _sample_names(self) -> list[str]:
         if named := [name for name in self.values.values() if name]:

@@ -25,7 +25,7 @@ class Reading:
 
     def describe(self) -> str:
         """A few lines for the user to check."""
-        count, missing = len(self.samples), self.probes["log2"].null_count()
+        count, missing = len(self.samples), self.probes[:, 4].null_count()
         columns = "; ".join(f"{role} = {name}" for role, name in self.columns.items())
         lines = {
             "columns": columns + (f"; not used: {listed(self.unused, 6)}" if self.unused else ""),

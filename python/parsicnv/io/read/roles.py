@@ -80,7 +80,7 @@ def require_place(table: Table, roles: Roles, otherwise: str = "", *, hint: bool
         raise InputError(f"there is no {what} column; {columns_are(table)}{fix}")
 
 
-def value_columns(table: Table, roles: Roles, chosen: Chosen) -> dict[int, str | None]:
+def value_columns(table: Table, roles: Roles, chosen: Chosen, has_coverage: bool) -> dict[int, str | None]:
     """The columns of values, each with the name of its sample, or None if it has no name of its own."""
     if picked := chosen_columns(table, chosen, "value"):
         return _named(table, roles, picked)
@@ -94,6 +94,8 @@ def value_columns(table: Table, roles: Roles, chosen: Chosen) -> dict[int, str |
     examples = table.examples(unknown if table.has_header else [])
     numeric = [at for at, some in examples.items() if cells.mostly_numbers(some)]
     vague = [at for at in numeric if table.keys[at] in VAGUE_VALUES and len(table.keys[at]) > 2]
+    if has_coverage and not any(cell.startswith("-") for at in numeric for cell in examples[at]):
+        return {}
     if not numeric:
         raise InputError(
             f"there is no column of log-ratios; {columns_are(table)}; name it with --column value=NAME"

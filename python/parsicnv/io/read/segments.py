@@ -21,6 +21,7 @@ from parsicnv.io.table.cells import Kind
 from parsicnv.io.table.reader import Table, open_table
 from parsicnv.io.table.source import FilePath, Source, naming_file, stem
 from parsicnv.options import check_number
+from parsicnv.results.folder import ResultFolder
 
 THRESHOLD = 0.2
 
@@ -78,10 +79,10 @@ def read_segments(
     """
     check_number("threshold", threshold, 0)
     options = ReadOptions(columns=columns or {}, scale=scale, one_based=one_based, sheet=sheet)
+    if isinstance(path, str | Path) and Path(path).is_dir():
+        return ResultFolder(path).segments
     with naming_file(path):
-        file = Path(path) / "segments.tsv" if Path(path).is_dir() else path
-        if file is not path and not Path(file).exists():
-            raise InputError("this folder has no segments.tsv; it is no result, or its run has not finished")
+        file = path
         table = open_table(Source.of(file), sheet=sheet)
         if not table.names:
             return pl.DataFrame(schema=SEGMENT_SCHEMA)
