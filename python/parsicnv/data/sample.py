@@ -1,19 +1,56 @@
 """One sample as the arrays that the methods read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Final, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from parsicnv import _core
+from parsicnv.data.facts import SampleFacts, Sex
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+
+SIGNALS: Final = ("gc", "depth", "count", "mappability", "baf")
+
+
+class Signals(Mapping[str, Floats]):
+    """Further measurements at the probes, by their names in `SIGNALS`, with NaN where missing.
+
+    A column becomes an array each time it is asked for, so one that nobody reads is never copied.
+    """
+
+    def __init__(self, columns: Sequence[pl.Series] = (), filters: Sequence[Mask] = ()) -> None:
+        self._columns = {column.name: column for column in columns}
+        self._filters = filters
+
+    @classmethod
+    def of(cls, probes: pl.DataFrame) -> Self:
+        schema = probes.schema
+        return cls([probes[name] for name in SIGNALS if name in schema and schema[name].is_numeric()])
+
+    def filter(self, keep: Mask) -> Self:
+        return type(self)(list(self._columns.values()), [*self._filters, keep]) if self else self
+
+    def __getitem__(self, name: str) -> Floats:
+        values = self._columns[name].cast(pl.Float64).to_numpy()
+        for keep in self._filters:
+            values = values[keep]
+        return values
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +59,7 @@ class Sample:
 
     name: str
     values: Floats
-    """Centred log-ratios; NaN where missing."""
+    """Log-ratios with the baseline, and each sex chromosome's normal level, at 0; NaN where missing."""
     weights: Floats | None
     """Positive factors on the probes' precisions, with mean 1."""
     starts: Indices
@@ -37,6 +74,12 @@ class Sample:
     """What centring took from the log-ratios."""
     of_row: Indices | None = None
     """Each input row's probe, where rows that copy one another share one."""
+    signals: Signals = field(default_factory=Signals)
+    facts: SampleFacts = field(default_factory=SampleFacts)
+    sex: Sex | None = None
+    """As stated, or else as inferred."""
+    germline_copies: Indices | None = None
+    """Each sequence's copies in normal cells, where some have other than 2; see `normal_copies`."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -44,6 +87,15 @@ class Sample:
     @cached_property
     def present(self) -> Mask:
         return ~np.isnan(self.values)
+
+    @property
+    def normal_copies(self) -> Indices:
+        """Each sequence's copies in the sample's normal cells, such as 1 for a man's X."""
+        return np.full(len(self.chroms), 2) if self.germline_copies is None else self.germline_copies
+
+    @property
+    def is_sequencing(self) -> bool:
+        return "depth" in self.signals or "count" in self.signals
 
     @property
     def observed(self) -> Self:
@@ -96,6 +148,8 @@ class Sample:
             chroms=self.chroms[left],
             autosomal=self.autosomal[left],
             of_row=None,
+            signals=self.signals.filter(keep),
+            germline_copies=self.normal_copies[left],
         )
 
 

@@ -9,7 +9,7 @@ from parsicnv import _core
 from parsicnv.data.sample import Sample
 from parsicnv.errors import InputError
 from parsicnv.methods.base import Method, seed_option
-from parsicnv.methods.segmentation import Segmentation, segment_means, states_beyond
+from parsicnv.methods.segmentation import Segmentation, segment_means
 from parsicnv.options import option
 
 
@@ -61,7 +61,6 @@ class CBS(Method):
         starts, p_values, smoothed = _core.segment_circular(sample.observed, self, runner)
         levels = segment_means(starts, replace(sample.observed, values=smoothed))
         columns = {"log2": pl.Series(levels), "p_value": pl.Series(p_values, nan_to_null=True)}
-        states = states_beyond(levels, self.threshold)
-        return Segmentation.from_starts(sample.observed, starts, states, segment_columns=columns).spread(
-            sample
-        )
+        return Segmentation.from_starts(
+            sample.observed, starts, segment_columns=columns, threshold=self.threshold
+        ).spread(sample)

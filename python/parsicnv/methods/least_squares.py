@@ -8,7 +8,7 @@ from parsicnv import _core
 from parsicnv.data.sample import Sample
 from parsicnv.methods.base import Method
 from parsicnv.methods.cbs import threshold_option
-from parsicnv.methods.segmentation import Segmentation, segment_means, states_beyond
+from parsicnv.methods.segmentation import Segmentation
 from parsicnv.options import option
 
 
@@ -33,7 +33,6 @@ class LeastSquares(Method):
         observed = sample.observed
         penalty = self.penalty or self.penalty_scale * sample.noise**2 * math.log(max(len(observed), 3))
         starts = _core.segment_least_squares(observed, penalty, runner)
-        states = states_beyond(segment_means(starts, observed), self.threshold)
-        return Segmentation.from_starts(observed, starts, states, summary={"penalty": float(penalty)}).spread(
-            sample
-        )
+        return Segmentation.from_starts(
+            observed, starts, threshold=self.threshold, summary={"penalty": float(penalty)}
+        ).spread(sample)

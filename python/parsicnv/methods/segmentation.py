@@ -1,4 +1,4 @@
-"""What every method returns for a sample, in terms of probe indices."""
+"""What every method returns for a sample: where the level changes, in terms of probe indices."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from parsicnv.data.frames import GAIN, LOSS, NEUTRAL
+from parsicnv.data.facts import Tumour
+from parsicnv.data.frames import NEUTRAL
 from parsicnv.data.sample import Floats, Indices, Sample
 
 if TYPE_CHECKING:
@@ -20,26 +21,37 @@ Columns = Mapping[str, NDArray[Any] | pl.Series]
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """Segment i is the probes `starts[i]:stops[i]`. Segments cover every sequence that has a value."""
+    """Segment i is the probes `starts[i]:stops[i]`. Every probe that has a value is in a segment.
+
+    What the levels mean is left to the calling stage, but for what a method's own model says of them.
+    """
 
     starts: Indices
     stops: Indices
-    states: Codes
-    """Each segment's index into `STATES`."""
+    states: Codes | None = None
+    """Each segment's index into `STATES`, from a model that has states. Otherwise the levels decide."""
     segment_columns: Columns = field(default_factory=dict)
-    """Further columns of `result.segments`. One named `log2` replaces the weighted mean."""
+    """Further columns of `result.segments`. `log2`, `class` and `copy_number` replace calling's own."""
     probe_columns: Columns = field(default_factory=dict)
-    """Further columns of `result.probes`."""
+    """Further columns of `result.probes`, such as the states' probabilities."""
     summary: Mapping[str, object] = field(default_factory=dict)
     """Further columns of `result.samples`."""
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     """Further frames of the result, without their `sample` column."""
     model: "Model | None" = None
     shift: float = 0.0
-    """Where the method found the neutral level, if not at the sample's 0."""
+    """Where a fit of purity and ploidy puts the baseline, if not at the sample's 0."""
+    threshold: float | None = None
+    """The distance from the baseline at which a level is a change, if the user has stated one."""
+    tumour: Tumour | None = None
+    """A fit of purity and ploidy, which copy numbers then follow."""
+    flags: tuple[str, ...] = ()
+    """Names of quality flags that segmenting or fitting has raised."""
 
     @classmethod
-    def from_starts(cls, sample: Sample, starts: Indices, states: Codes, **details: Any) -> Self:
+    def from_starts(
+        cls, sample: Sample, starts: Indices, states: Codes | None = None, **details: Any
+    ) -> Self:
         """`starts` holds each segment's first probe, and so each sequence's."""
         return cls(starts, np.append(starts[1:], len(sample)), states, **details)
 
@@ -55,33 +67,48 @@ class Segmentation:
         return replace(cls.from_starts(observed, starts, path[starts]).spread(sample), **details)
 
     def spread(self, sample: Sample) -> Self:
-        """Turns calls on `sample.observed` into calls on `sample`.
+        """Turns a segmentation of `sample.observed` into one of `sample`.
 
-        Missing probes between two segments join the neutral one, or else the first. They copy the
-        probe columns of the nearest observed probe of their segment, except that flags are false.
+        A missing probe copies the probe columns of the nearest measured probe of its segment, except that
+        flags are false. Outside all segments it has none.
         """
         if sample.observed is sample:
             return self
         rows = np.flatnonzero(sample.present)
-        firsts, lasts = rows[self.starts], rows[self.stops - 1]
-        sequences = sample.sequence_of(firsts)
-        opens = np.append(True, sequences[1:] != sequences[:-1])
-        reaches_back = (self.states == NEUTRAL) & (np.roll(self.states, 1) != NEUTRAL)
-        starts = np.where(
-            opens, sample.offsets[sequences], np.where(reaches_back, np.roll(lasts, 1) + 1, firsts)
-        )
-        stops = np.where(np.roll(opens, -1), sample.offsets[sequences + 1], np.roll(starts, -1))
-        spread = replace(self, starts=starts, stops=stops)
+        spread = replace(self, starts=rows[self.starts], stops=rows[self.stops - 1] + 1).widened(sample)
         if not self.probe_columns:
             return spread
         source = np.maximum(np.cumsum(sample.present) - 1, spread.per_probe(self.starts, len(sample), 0))
-        covered = spread.per_probe(np.ones(len(starts), dtype=np.bool_), len(sample), False)
+        covered = spread.per_probe(np.ones(len(self.starts), dtype=np.bool_), len(sample), False)
         source_or_null = pl.Series(source).set(pl.Series(~covered), None)
         columns = {
             name: pl.Series(column).gather(source_or_null) for name, column in self.probe_columns.items()
         }
         flags = {name: c & pl.Series(sample.present) for name, c in columns.items() if c.dtype == pl.Boolean}
         return replace(spread, probe_columns=columns | flags)
+
+    def trimmed(self, sample: Sample) -> Self:
+        """With each segment ending at its outermost measured probes."""
+        if sample.present[self.starts].all() and sample.present[self.stops - 1].all():
+            return self
+        rows = np.flatnonzero(sample.present)
+        firsts, lasts = np.searchsorted(rows, self.starts), np.searchsorted(rows, self.stops) - 1
+        return replace(self, starts=rows[firsts], stops=rows[lasts] + 1)
+
+    def widened(self, sample: Sample) -> Self:
+        """With the missing probes beside each neutral segment joined to it. A call claims none of them."""
+        if self.states is None or sample.observed is sample:
+            return self
+        sequences, neutral = sample.sequence_of(self.starts), self.states == NEUTRAL
+        next_start = np.minimum(np.append(self.starts[1:], len(sample)), sample.offsets[sequences + 1])
+        stops = np.where(neutral, next_start, self.stops)
+        previous_stop = np.maximum(np.append(0, stops[:-1]), sample.offsets[sequences])
+        return replace(self, starts=np.where(neutral, previous_stop, self.starts), stops=stops)
+
+    def levels(self, sample: Sample) -> Floats:
+        """Each segment's distance from the baseline: its `log2`, or else its weighted mean less `shift`."""
+        own = self.segment_columns.get("log2")
+        return segment_means(self.starts, sample) - self.shift if own is None else np.asarray(own)
 
     def per_probe(self, per_segment: NDArray[Any], probes: int, outside: object) -> NDArray[Any]:
         """Each probe's entry of `per_segment`, or `outside` in a sequence without any value."""
@@ -112,9 +139,3 @@ def segment_sizes(starts: Indices, sample: Sample) -> Indices:
     if sample.observed is sample:
         return np.diff(starts, append=len(sample))
     return np.add.reduceat(sample.present, starts, dtype=np.int64)
-
-
-def states_beyond(levels: Floats, threshold: float) -> Codes:
-    """Loss or gain where a level is at least `threshold` from 0."""
-    changed = (np.abs(levels) >= threshold) & (levels != 0)
-    return np.where(changed, np.where(levels < 0, LOSS, GAIN), NEUTRAL).astype(np.uint8)

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from parsicnv import _core
+from parsicnv.data.facts import Sex
 from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import as_probes, in_genome_order, sample_name, split_samples
 from parsicnv.data.repeats import without_copies
-from parsicnv.data.sample import Floats, Sample
+from parsicnv.data.sample import Floats, Sample, Signals
 from parsicnv.errors import InputError
 
 Center = Literal["median", "mode", "none"] | float
@@ -22,6 +23,10 @@ MAX_PROBES = 2_000_000_000
 
 # Arrays compress ratios, so a normal sex chromosome lies between these shares of its theoretical level.
 _COMPRESSION = (0.35, 1.25)
+_COPIES: dict[Sex, dict[str, int]] = {
+    "female": {"x": 2, "y": 0, "z": 1, "w": 1},
+    "male": {"x": 1, "y": 1, "z": 2, "w": 0},
+}
 
 
 def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.DataFrame, Sample]:
@@ -38,19 +43,31 @@ def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.Da
         raise InputError(
             f"the probe at {probes['chrom'][at]}:{starts[at]} ends before it starts, at {ends[at]}"
         )
-    offsets = genome.breaks(chroms, np.array([*first_rows, probes.height]), starts, ends)
+    assembly, facts = genome.assembly, genome.facts_of(sample_name(probes))
+    offsets = assembly.breaks(chroms, np.array([*first_rows, probes.height]), starts, ends)
     names = np.array(chroms)[np.searchsorted(first_rows, offsets[:-1], side="right") - 1]
-    roles = genome.sex_roles(chroms)
+    roles = assembly.sex_roles(chroms)
     values, weights = _evidence(probes)
     autosomal = ~np.isin(names, list(roles))
     sample = Sample(
-        sample_name(probes), values, weights, starts, ends, offsets, names, autosomal, of_row=of_row
+        sample_name(probes),
+        values,
+        weights,
+        starts,
+        ends,
+        offsets,
+        names,
+        autosomal,
+        of_row=of_row,
+        signals=Signals.of(probes),
+        facts=facts,
+        sex=facts.sex,
     )
     if roles and np.isnan(sample.autosomes.values).all():
         sample = replace(sample, autosomal=np.ones_like(sample.autosomal))
     shift = _center_of(sample.autosomes, center)
     centred = replace(sample, values=_core.shifted(values, shift), shift=shift) if shift else sample
-    return rows, _against_sexes(centred, genome, roles) if genome.sex and roles else centred
+    return rows, _against_sexes(centred, roles)
 
 
 def prepare_each(
@@ -116,11 +133,15 @@ def _mode(sample: Sample) -> float:
     return _core.median(windows[distance <= reach].ravel())
 
 
-def _against_sexes(sample: Sample, genome: Genome, roles: dict[str, str]) -> Sample:
+def _against_sexes(sample: Sample, roles: dict[str, str]) -> Sample:
     """Moves each sex chromosome's normal level to 0. One that the sample or reference lacks is missing."""
-    values = sample.values.copy()
+    sex, reference_sex = sample.facts.sex, sample.facts.reference_sex
+    if not (roles and sex and reference_sex):
+        return sample
+    values, copies = sample.values.copy(), sample.normal_copies
     for chrom, role in roles.items():
-        own, reference = genome.normal_copies(sample.name, role)
+        own, reference = _COPIES[sex][role], _COPIES[reference_sex][role]
+        copies[sample.chroms == chrom] = own
         probes = sample.per_probe(sample.chroms == chrom)
         if not own or not reference:
             values[probes] = np.nan
@@ -129,4 +150,4 @@ def _against_sexes(sample: Sample, genome: Genome, roles: dict[str, str]) -> Sam
             values[probes] -= seen if _COMPRESSION[0] <= seen / expected <= _COMPRESSION[1] else expected
     if np.isnan(values).all():
         raise InputError("it has log-ratios only on chromosomes that the stated sexes lack")
-    return replace(sample, values=values)
+    return replace(sample, values=values, germline_copies=copies)
