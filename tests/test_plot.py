@@ -12,8 +12,10 @@ from scipy import ndimage, stats
 from sklearn.metrics import roc_auc_score
 
 import parsicnv as pc
+from parsicnv.plot.colors import COLORS, DARK, LONE
+from parsicnv.plot.distribution import histogram_of
 from parsicnv.plot.dots import Dots
-from parsicnv.plot.views import COLORS, DARK, LONE, contexts, histogram_of
+from parsicnv.plot.markov import contexts
 
 GENES = pl.DataFrame(
     {

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import inspect
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +14,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from parsicnv.cli.console import counted, refuse_overwriting, say
+from parsicnv.cli.flags import Flags, flag_name, given
 from parsicnv.errors import InputError
 from parsicnv.files.names import safe_name
 from parsicnv.files.tsv import from_text
 from parsicnv.io import read_features, read_probes, read_segments, read_table
 from parsicnv.methods.registry import load_model
-from parsicnv.plot.views import MAX_STACKED, choose
+from parsicnv.plot.inputs import MAX_STACKED, choose
 from parsicnv.results.folder import ResultFolder, load_result
 
 _EACH = "{sample}"
@@ -51,7 +53,7 @@ def _table(path: Path, _: Names) -> pl.DataFrame:
 
 
 def _segments(path: Path, _: Names) -> pl.DataFrame:
-    return read_segments(path)
+    return ResultFolder(path).segments if path.is_dir() else read_segments(path)
 
 
 def _track(path: Path, samples: Names) -> pl.DataFrame:
@@ -62,54 +64,43 @@ def _track(path: Path, samples: Names) -> pl.DataFrame:
 class _Kind(NamedTuple):
     summary: str
     read: Callable[[Path, Names], object]
-    options: str
-    """The arguments that its function in `parsicnv.plot` takes from the command line."""
     compares: bool = False
 
 
 _KINDS = {
-    "genome": _Kind("DIR, probes or segments, along all chromosomes", _profile, "sample ylim"),
-    "region": _Kind(
-        "the same on --region, with probabilities, bands and genes", _profile, "place sample bands genes ylim"
-    ),
-    "stack": _Kind("several of these, one above the other", _profile, "place sample ylim", compares=True),
-    "histogram": _Kind("DIR or probes, under the fitted emissions", _profile, "sample model log"),
-    "tree": _Kind("the state-context tree of DIR or a model file", _model, "sample"),
-    "densities": _Kind("the posterior of a DIR from --method bayes", _result, "chrom sample"),
-    "traces": _Kind("its chains", _result, "chrom sample parameters"),
-    "events": _Kind("its events", _result, "place sample ylim"),
-    "frequency": _Kind("DIR, segments, or the track of `parsicnv frequency`", _track, "place"),
-    "heatmap": _Kind("DIR or segments, with a row for each sample", _segments, "place samples limit"),
-    "roc": _Kind(
-        "one or more tables of `parsicnv evaluate --table roc`", _table, "sample state max_fpr", compares=True
-    ),
-    "accuracy": _Kind("the table of `parsicnv sweep`, against the leaves", _table, "measure"),
-    "pacf": _Kind("the table of `parsicnv pacf`", _table, ""),
-    "enrichment": _Kind("the table of `parsicnv enrich`", _table, "sample top"),
+    "genome": _Kind("DIR, probes or segments, along all chromosomes", _profile),
+    "region": _Kind("the same on --region, with probabilities, bands and genes", _profile),
+    "stack": _Kind("several of these, one above the other", _profile, compares=True),
+    "histogram": _Kind("DIR or probes, under the fitted emissions", _profile),
+    "tree": _Kind("the state-context tree of DIR or a model file", _model),
+    "densities": _Kind("the posterior of a DIR from --method bayes", _result),
+    "traces": _Kind("its chains", _result),
+    "events": _Kind("its events", _result),
+    "frequency": _Kind("DIR, segments, or the track of `parsicnv frequency`", _track),
+    "heatmap": _Kind("DIR or segments, with a row for each sample", _segments),
+    "roc": _Kind("one or more tables of `parsicnv evaluate --table roc`", _table, compares=True),
+    "accuracy": _Kind("the table of `parsicnv sweep`, against the leaves", _table),
+    "pacf": _Kind("the table of `parsicnv pacf`", _table),
+    "enrichment": _Kind("the table of `parsicnv enrich`", _table),
 }
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "--region": {
-        "dest": "place",
-        "metavar": "PLACE",
-        "help": "7, 7:55-56M, 7:55,000,001-56,000,000 or one of --genes",
-    },
-    "--genes": {"type": Path, "metavar": "FILE", "help": "GFF3, GTF or BED"},
-    "--bands": {"type": Path, "metavar": "FILE", "help": "UCSC's cytobands, for an ideogram"},
-    "--ylim": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "the log-ratios shown"},
-    "--model": {"type": Path, "metavar": "FILE", "help": "histogram: this model's emissions"},
-    "--linear": {"dest": "log", "action": "store_false", "help": "histogram: count on a linear axis"},
-    "--chrom": {"help": "densities, traces: by default the autosome with most called probes"},
-    "--parameter": {
-        "dest": "parameters",
+_FLAGS: dict[str, dict[str, Any]] = {
+    "place": {"flag": "--region", "help": "7, 7:55-56M, 7:55,000,001-56,000,000 or a gene"},
+    "genes": {"type": Path, "metavar": "FILE", "help": "GFF3, GTF or BED"},
+    "bands": {"type": Path, "metavar": "FILE", "help": "UCSC's cytobands, for an ideogram"},
+    "ylim": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "the log-ratios shown"},
+    "model": {"type": Path, "metavar": "FILE", "help": "histogram: this model's emissions"},
+    "log": {"flag": "--linear", "action": "store_false", "help": "histogram: count on a linear axis"},
+    "chrom": {"help": "densities, traces: by default the autosome with most called probes"},
+    "parameters": {
+        "flag": "--parameter",
         "action": "append",
-        "metavar": "NAME",
-        "help": "traces: such as sigma_gain; repeat it for more",
+        "help": "traces: such as sigma_gain; repeatable",
     },
-    "--limit": {"type": float, "metavar": "LOG2", "help": "heatmap: the level with the deepest colour; 1"},
-    "--state": {"choices": ("loss", "gain", "any"), "help": "roc: only this curve"},
-    "--max-fpr": {"type": float, "metavar": "RATE", "help": "roc: where the x-axis ends"},
-    "--measure": {"metavar": "COLUMN", "help": "accuracy: the column to draw"},
-    "--top": {"type": int, "metavar": "N", "help": "enrichment: the number of categories; 20"},
+    "limit": {"type": float, "help": "heatmap: the log-ratio with the deepest colour; by default 1"},
+    "state": {"choices": ("loss", "gain", "any"), "help": "roc: only this curve"},
+    "max_fpr": {"type": float, "help": "roc: where the x-axis ends"},
+    "measure": {"metavar": "COLUMN", "help": "accuracy: the column to draw"},
+    "top": {"type": int, "help": "enrichment: the number of categories; by default 20"},
 }
 _FILE_READERS = {"genes": read_features, "bands": read_features, "model": load_model}
 
@@ -136,8 +127,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--sample", action="append", metavar="NAME", help="only this sample; repeat it for more")
     add("--dpi", type=float, default=150, help="by default 150")
-    for flag, details in _OPTIONS.items():
-        add(flag, default=None, **details)
+    flags = Flags(parser, "plot")
+    for keyword, details in _FLAGS.items():
+        flags.add(keyword, **details)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -146,7 +138,12 @@ def run(args: argparse.Namespace) -> None:
     refuse_overwriting(paths, Path(args.output))
     if len(paths) > 1 and not kind.compares:
         raise InputError(f"the plot {name} takes one source; the kinds are {', '.join(_KINDS)}")
-    options = _options(args, name)
+    options = given(args, "plot")
+    if name == "region" and "place" not in options:
+        raise InputError("the plot region needs --region, such as --region 7:55-56M")
+    options |= {
+        keyword: read(options[keyword]) for keyword, read in _FILE_READERS.items() if keyword in options
+    }
     jobs = {args.output: args.sample}
     if _EACH in args.output:
         every = list(ResultFolder(paths[0]).run["samples"])
@@ -158,8 +155,8 @@ def run(args: argparse.Namespace) -> None:
         for output, samples in jobs.items():
             sources = {label: kind.read(path, samples) for label, path in _labelled(paths).items()}
             source, plot = sources if len(sources) > 1 else sources.popitem()[1], loading.result()
-            ax = getattr(plot, name)(source, **options, **_sample_option(name, samples))
-            plot.save(ax, output, dpi=args.dpi)
+            draw = getattr(plot, name)
+            plot.save(draw(source, **_keywords(draw, options, samples)), output, dpi=args.dpi)
     say(f"wrote {output}" if len(jobs) == 1 else f"wrote {counted(len(jobs), 'image')} as {args.output}")
 
 
@@ -167,6 +164,7 @@ def _plots() -> ModuleType:
     """A third of matplotlib's loading time would go into looking for garbage among its classes."""
     gc.disable()
     try:
+        import_module("parsicnv.plot.canvas")
         return import_module("parsicnv.plot")
     finally:
         gc.freeze()
@@ -180,28 +178,18 @@ def _kind_and_sources(args: argparse.Namespace) -> tuple[str, list[Path]]:
     if not Path(first).exists():
         wanted = "a source to draw" if first in _KINDS else f"a file, a folder or one of {', '.join(_KINDS)}"
         raise InputError(f"{first}: expected {wanted}")
-    return "stack" if rest else "region" if args.place else "genome", [Path(word) for word in args.words]
+    kind = "stack" if rest else "region" if "place" in given(args, "plot") else "genome"
+    return kind, [Path(word) for word in args.words]
 
 
-def _options(args: argparse.Namespace, name: str) -> dict[str, object]:
-    options = {}
-    for flag, details in _OPTIONS.items():
-        key = details.get("dest", flag[2:].replace("-", "_"))
-        if (value := getattr(args, key)) is None:
-            continue
-        if key not in _KINDS[name].options.split():
-            raise InputError(f"the plot {name} takes no {flag}")
-        options[key] = _FILE_READERS[key](value) if key in _FILE_READERS else value
-    if name == "region" and "place" not in options:
-        raise InputError("the plot region needs --region, such as --region 7:55-56M")
-    return options
-
-
-def _sample_option(name: str, samples: Names) -> dict[str, Names]:
-    keys = [key for key in _KINDS[name].options.split() if key.startswith("sample")]
-    if samples and not keys:
-        raise InputError(f"the plot {name} takes no --sample")
-    return dict.fromkeys(keys, samples)
+def _keywords(draw: Callable[..., object], options: dict[str, Any], samples: Names) -> dict[str, Any]:
+    """The options and samples as keywords of a plot's function, which must take them all."""
+    accepted = inspect.signature(draw).parameters
+    keywords = options | ({"samples" if "samples" in accepted else "sample": samples} if samples else {})
+    for keyword in keywords.keys() - accepted.keys():
+        flag = _FLAGS.get(keyword, {}).get("flag", flag_name(keyword))
+        raise InputError(f"the plot {draw.__name__} takes no {flag}")
+    return keywords
 
 
 def _labelled(paths: list[Path]) -> dict[str, Path]:

@@ -3,27 +3,8 @@
 A plot of several panels divides the room of `ax`, which becomes its main panel.
 """
 
-from parsicnv.plot.bayes import densities, events, traces
-from parsicnv.plot.canvas import save
-from parsicnv.plot.cohort import frequency, heatmap
-from parsicnv.plot.models import histogram, tree
-from parsicnv.plot.profiles import genome, region, stack
-from parsicnv.plot.studies import accuracy, enrichment, pacf, roc
+import lazy_loader
 
-__all__ = [
-    "accuracy",
-    "densities",
-    "enrichment",
-    "events",
-    "frequency",
-    "genome",
-    "heatmap",
-    "histogram",
-    "pacf",
-    "region",
-    "roc",
-    "save",
-    "stack",
-    "traces",
-    "tree",
-]
+# The plots stand in __init__.pyi and load on first use. So the report, which shares this package's colours,
+# scales and places, does not load matplotlib.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from scipy.ndimage import gaussian_filter1d
 
 from parsicnv.data.chromosomes import chrom_key, likely_sex_chromosomes
 from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import (
-    MUTED,
-    SERIES,
     SMALL,
     WIDE,
     axes_for,
@@ -24,11 +23,11 @@ from parsicnv.plot.canvas import (
     share_x,
     swatch,
 )
-from parsicnv.plot.inputs import profiles, sample_names
-from parsicnv.plot.profiles import Limits, head, ruler_over, y_limits
-from parsicnv.plot.ruler import Place
+from parsicnv.plot.colors import CLASS_COLORS, MUTED, SERIES
+from parsicnv.plot.inputs import choose, profiles, sample_names
+from parsicnv.plot.places import Place
+from parsicnv.plot.profiles import Limits, ruler_over, title_and_key, y_limits
 from parsicnv.plot.tracks import draw_profile
-from parsicnv.plot.views import CLASS_COLORS, choose
 from parsicnv.results.result import Result
 
 _CLASS_MARKERS = {"loss": "v", "neutral": "o", "gain": "^", "amplification": "D"}
@@ -138,7 +137,7 @@ def events(
     below.grid(axis="y", color="#e3e5e8", linewidth=0.6)
     below.set_axisbelow(True)
     ruler.draw(below)
-    head(ax, profile, ruler)
+    title_and_key(ax, profile, ruler)
     legend(ax, key)
     return ax
 
@@ -150,7 +149,7 @@ def _table(result: Result, name: str, sample: str) -> pl.DataFrame:
 
 
 def _draws(result: Result, chrom: str | None, sample: str | None) -> tuple[pl.DataFrame, str]:
-    """Of one sample and chromosome, and their title."""
+    """The draws of one sample and chromosome, and a title for them."""
     _table(result, "draws", "")
     (name,) = choose(sample_names(result.samples), sample, 1)
     draws = _table(result, "draws", name)
@@ -174,6 +173,5 @@ def _density(draws: Floats) -> tuple[Floats, Floats]:
     x = (edges[1:] + edges[:-1]) / 2
     spread = np.subtract(*np.quantile(draws, [0.75, 0.25])) / 1.34
     bandwidth = max(1.3 * spread * len(draws) ** -0.2, edges[1] - edges[0])
-    kernel = np.exp(-(((x[:, None] - x) / bandwidth) ** 2) / 2)
-    y = kernel @ counts / kernel.sum(axis=1)
+    y = gaussian_filter1d(counts.astype(float), bandwidth / (edges[1] - edges[0]), mode="reflect")
     return np.pad(x, 1, "edge"), np.pad(y / y.max(), 1)

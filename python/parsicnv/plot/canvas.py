@@ -7,19 +7,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Final
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
+from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError
 from parsicnv.files.atomic import replacing
 from parsicnv.options import check_number
+from parsicnv.plot.colors import INK, MUTED, RULE
 
-INK, MUTED, RULE, SHADE = "#24282e", "#5c636e", "#b4b9c0", "#f3f4f6"
-SERIES: Final = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#24282e")
 MARKERS: Final = "osD^vPX<>"
 SMALL, NORMAL, LARGE = 8, 9, 11
 WIDE = 12.0
@@ -34,7 +36,7 @@ _DPI, _MAX_PIXELS = 150, 200_000_000
 _LONGEST_NAME = 60
 
 
-class _ShownAxes(Axes):
+class _NotebookAxes(Axes):
     """Shows its figure as the last value of a notebook's cell."""
 
     def _repr_png_(self) -> bytes:
@@ -42,14 +44,14 @@ class _ShownAxes(Axes):
 
 
 def axes_for(ax: Axes | None, width: float, height: float, *, fitted: bool = True) -> Axes:
-    """`ax`, or the axes of a new figure of so many inches. `fitted` margins cost a second drawing."""
+    """Returns `ax`, or a new figure's axes. Sizes are in inches; `fitted` margins cost a second drawing."""
     if ax is None:
         figure = Figure((width, height), _DPI, layout="constrained" if fitted else None)
         if not fitted:
             figure.set_layout_engine("none")
             figure.subplots_adjust(0.7 / width, 0.58 / height, 1 - 0.15 / width, 1 - 0.36 / height)
-        ax = figure.add_subplot(axes_class=_ShownAxes)
-    return _dressed(ax)
+        ax = figure.add_subplot(axes_class=_NotebookAxes)
+    return _styled(ax)
 
 
 def panels(ax: Axes, heights: Sequence[float], main: int = 0, gap: float = 0.06) -> list[Axes]:
@@ -60,11 +62,11 @@ def panels(ax: Axes, heights: Sequence[float], main: int = 0, gap: float = 0.06)
         room = figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
     grid = room.subgridspec(len(heights), 1, height_ratios=heights, hspace=gap)
     ax.set_subplotspec(grid[main])
-    return [ax if row == main else _dressed(figure.add_subplot(grid[row])) for row in range(len(heights))]
+    return [ax if row == main else _styled(figure.add_subplot(grid[row])) for row in range(len(heights))]
 
 
 def share_x(rows: Sequence[Axes]) -> None:
-    """Only the last row keeps its x labels."""
+    """Gives the rows one x-axis, which only the last row labels."""
     for row in rows[:-1]:
         row.sharex(rows[-1])
         row.tick_params(axis="x", labelbottom=False, length=0)
@@ -103,6 +105,13 @@ def log_axis(ax: Axes) -> None:
     ax.xaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_locator=NullLocator()
     )
+
+
+def boxes(
+    left: Floats, right: Floats, bottom: Floats | float, top: Floats | float, colors: str | list[str]
+) -> PolyCollection:
+    corners = np.stack(np.broadcast_arrays(left, bottom, left, top, right, top, right, bottom), axis=-1)
+    return PolyCollection(corners.reshape(-1, 4, 2), facecolors=colors, linewidths=0)  # type: ignore[arg-type]
 
 
 def swatch(color: str, marker: str = "s") -> Line2D:
@@ -150,7 +159,7 @@ def _figure_of(plot: Axes | Figure) -> Figure:
     return figure
 
 
-def _dressed(ax: Axes) -> Axes:
+def _styled(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(RULE)
     ax.tick_params(which="both", color=RULE, labelcolor=MUTED, labelsize=SMALL)

@@ -14,23 +14,12 @@ from parsicnv.analysis.inputs import Calls, as_regions, as_segments
 from parsicnv.data.frames import NEUTRAL
 from parsicnv.data.sample import Floats
 from parsicnv.options import check_number
-from parsicnv.plot.canvas import (
-    INK,
-    MUTED,
-    RULE,
-    SMALL,
-    WIDE,
-    axes_for,
-    label,
-    legend,
-    plain,
-    points_across,
-    swatch,
-)
-from parsicnv.plot.inputs import numbers, sample_names, state_codes, table_of
-from parsicnv.plot.ruler import Place, Ruler
+from parsicnv.plot.canvas import SMALL, WIDE, axes_for, label, legend, plain, points_across, swatch
+from parsicnv.plot.colors import COLORS, DARK, INK, LIGHT, MUTED, RULE
+from parsicnv.plot.inputs import Samples, choose, numbers, sample_names, state_codes, table_of
+from parsicnv.plot.places import Place
+from parsicnv.plot.ruler import Ruler
 from parsicnv.plot.tracks import LOG_RATIO
-from parsicnv.plot.views import COLORS, DARK, LIGHT, Samples, choose
 from parsicnv.results.result import Result
 
 MAX_ROWS = 20_000
@@ -38,7 +27,7 @@ MAX_ROWS = 20_000
 _SCALE = [DARK["loss"], COLORS["loss"], LIGHT["loss"], "white", LIGHT["gain"], COLORS["gain"], DARK["gain"]]
 _HEAT = LinearSegmentedColormap.from_list("parsicnv", _SCALE, 255)
 _NAMED_ROWS = 80
-# For segments that come without a level: one copy less or more.
+# Segments that come without a level are drawn as one copy less or more.
 _USUAL_LEVELS = np.array([-1, 0, 0.58])
 
 
@@ -127,7 +116,7 @@ def heatmap(
         interpolation="none",
         extent=(*ruler.limits, len(names) - 0.5, -0.5),
     )
-    borders = ruler.edges[1:][np.diff(ruler.edges) > ruler.span / 300][:-1]
+    borders = ruler.layout.edges[ruler.wide_chromosomes[:-1] + 1]
     ax.vlines(borders, -0.5, len(names) - 0.5, color=RULE, linewidth=0.5)
     named = range(len(names) if len(names) <= _NAMED_ROWS else 0)
     ax.set_yticks(named, [plain(names[row]) for row in named])

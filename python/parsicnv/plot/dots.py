@@ -13,7 +13,7 @@ from parsicnv.data.sample import Floats
 
 Pixels = NDArray[np.uint8]
 
-# Small enough for the temporaries to stay in the cache.
+# Points are counted in chunks whose temporary arrays stay in the cache.
 _CHUNK = 1 << 15
 _SHADES = 64
 
@@ -35,7 +35,7 @@ class Dots(Artist):
         ]
         self._ramps = np.rint(255 * np.array(ramps)).astype(np.uint8).view(np.uint32)[..., 0]
         self._order = list(colors)
-        self._last: tuple[Any, Pixels] | None = None
+        self._cached: tuple[Any, Pixels] | None = None
         self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:
@@ -46,12 +46,12 @@ class Dots(Artist):
         width, height = (max(1, round(side * zoom)) for side in ax.bbox.size)
         radius = self._size / 2 * ax.figure.dpi / 72 * zoom
         view = (width, height, radius, ax.get_xlim(), ax.get_ylim())
-        if self._last is None or self._last[0] != view:
-            self._last = view, self._paint(*view)
+        if self._cached is None or self._cached[0] != view:
+            self._cached = view, self._paint(*view)
         context = renderer.new_gc()
         context.set_clip_rectangle(ax.bbox.frozen())
         renderer.draw_image(
-            context, round(ax.bbox.x0 * zoom) / zoom, round(ax.bbox.y0 * zoom) / zoom, self._last[1]
+            context, round(ax.bbox.x0 * zoom) / zoom, round(ax.bbox.y0 * zoom) / zoom, self._cached[1]
         )
         context.restore()
 
@@ -59,8 +59,8 @@ class Dots(Artist):
         self, width: int, height: int, radius: float, xlim: tuple[float, float], ylim: tuple[float, float]
     ) -> Pixels:
         counts = np.zeros((len(self._ramps), height + 2, width + 2), np.uint32)
-        for at in range(0, len(self._x), _CHUNK):
-            part = slice(at, at + _CHUNK)
+        for first in range(0, len(self._x), _CHUNK):
+            part = slice(first, first + _CHUNK)
             cells = self._layer[part] * np.int32(height + 2)
             cells += _pixel(self._y[part], ylim, height)
             cells *= width + 2
@@ -73,22 +73,22 @@ class Dots(Artist):
             near = np.convolve(layer.any(axis=0), np.ones(2 * reach + 1))[reach : reach + width] > 0
             columns = slice(None) if near.mean() > 0.5 else np.flatnonzero(near)
             if near.any():
-                crowd = _spread(layer[:, columns], radius)
-                painted = _shades(ramp, int(crowd.max())).take(crowd)
-                np.copyto(painted, image[:, columns], where=crowd == 0)
+                crowding = _count_within(layer[:, columns], radius)
+                painted = _shades(ramp, int(crowding.max())).take(crowding)
+                np.copyto(painted, image[:, columns], where=crowding == 0)
                 image[:, columns] = painted
         return image.view(np.uint8).reshape(height, width, 4)
 
 
 def _pixel(values: Floats, limits: tuple[float, float], size: int) -> NDArray[np.int32]:
-    """From 1 to `size`. What is missing or out of view goes to a margin on either side."""
+    """Each value's pixel, from 1 to `size`. What is missing or out of view goes to a margin."""
     scale = size / (limits[1] - limits[0])
     scaled = values - (limits[0] - 1 / scale)
     scaled *= scale
     return np.fmin(np.fmax(scaled, 0, out=scaled), size + 1, out=scaled).astype(np.int32)
 
 
-def _spread(counts: NDArray[np.uint32], radius: float) -> NDArray[np.uint32]:
+def _count_within(counts: NDArray[np.uint32], radius: float) -> NDArray[np.uint32]:
     """The number of points within `radius` of each pixel."""
     across, total, half = counts.copy(), np.zeros(counts.shape, np.uint32), 0
     # The disc's rows widen towards its middle, so each one's sum grows from the last one's.

@@ -9,9 +9,10 @@ from matplotlib.patches import Rectangle
 
 from parsicnv.data.frames import require_columns
 from parsicnv.data.sample import Floats
-from parsicnv.plot.canvas import INK, MUTED, RULE, plain, points_across, text_points
-from parsicnv.plot.ruler import Ruler, boxes
-from parsicnv.plot.views import genes_and_exons
+from parsicnv.plot.canvas import boxes, plain, points_across, text_points
+from parsicnv.plot.colors import GENE, HIGHLIGHT, INK, MUTED, RULE
+from parsicnv.plot.inputs import genes_and_exons
+from parsicnv.plot.ruler import Ruler
 
 _STAINS = {
     "gneg": "#ffffff",
@@ -22,14 +23,13 @@ _STAINS = {
 }
 _DARK_STAINS = {"gpos66": "#7c828b", "gpos75": "#6d737c", "gpos100": "#33383f", "gpos": "#33383f"}
 _NARROW_STAINS = ("acen", "stalk")
-_GENE, _WINDOW = "#00785a", "#e69f00"
 _TEXT = 7
 _GENE_ROWS, _MAX_NAMED = 5, 150
 _ARROWS = {"+": "{} →", "-": "← {}"}
 
 
-class _Named(NamedTuple):
-    at: int
+class _NamedGene(NamedTuple):
+    index: int
     text: str
     middle: float
     left: float
@@ -37,9 +37,9 @@ class _Named(NamedTuple):
 
 
 def draw_ideogram(ax: Axes, bands: pl.DataFrame, ruler: Ruler) -> None:
-    """Under a whole chromosome it lines up with the probes; over a stretch it shows where that lies."""
+    """The ideogram lines up with the probes of a whole chromosome, and a frame on it marks a region."""
     require_columns(bands, ["name", "stain"], "the cytobands")
-    whole = Ruler(ruler.names, ruler.edges, (0, np.inf))
+    whole = Ruler.over([bands, pl.DataFrame({"chrom": ruler.names, "start": 0, "end": 1})], ruler.names[0])
     bands, start, end = whole.place(bands.with_columns(pl.col("name", "stain").fill_null("")).sort("start"))
     ax.set_axis_off()
     ax.set_ylim(-0.25, 1.25)
@@ -62,7 +62,7 @@ def draw_ideogram(ax: Axes, bands: pl.DataFrame, ruler: Ruler) -> None:
             ax.text((left + right) / 2, 0.47, plain(name), ha="center", va="center", size=_TEXT, color=color)
     if not ruler.is_whole:
         ax.add_patch(
-            Rectangle((ruler.limits[0], -0.17), ruler.span, 1.34, fill=False, color=_WINDOW, linewidth=1.8)
+            Rectangle((ruler.limits[0], -0.17), ruler.span, 1.34, fill=False, color=HIGHLIGHT, linewidth=1.8)
         )
 
 
@@ -77,18 +77,18 @@ class GeneTrack:
     ) -> None:
         genes, exons = genes_and_exons(features)
         genes, start, end = ruler.place(genes)
-        self._point = ruler.span / points
+        self._bases_per_point = ruler.span / points
         self._start, self._end = start.clip(*ruler.limits), end.clip(*ruler.limits)
         self._exons = ruler.place(exons)[1:]
         names, strands = _texts(genes, "name"), _texts(genes, "strand")
         self._is_wanted = (names.str.to_lowercase() == wanted.lower()).to_numpy()
-        urgency = np.where(self._is_wanted, 0, _call_lengths(ruler, calls, start, end))
-        ranked = np.lexsort((start - end, urgency))
+        rank = np.where(self._is_wanted, 0, _call_lengths(ruler, calls, start, end))
+        ranked = np.lexsort((start - end, rank))
         if len(ranked) > _MAX_NAMED:
-            ranked = ranked[urgency[ranked] < ruler.span / 20][:_MAX_NAMED]
-        self._rows: list[list[_Named]] = []
-        for at in ranked.tolist():
-            self._add(at, _ARROWS.get(strands[at], "{}").format(plain(names[at])), ruler)
+            ranked = ranked[rank[ranked] < ruler.span / 20][:_MAX_NAMED]
+        self._rows: list[list[_NamedGene]] = []
+        for index in ranked.tolist():
+            self._add(index, _ARROWS.get(strands[index], "{}").format(plain(names[index])), ruler)
 
     @property
     def inches(self) -> float:
@@ -99,8 +99,8 @@ class GeneTrack:
         for y, row in enumerate(self._rows):
             for gene in row:
                 self._draw_gene(ax, gene, y)
-                unnamed[gene.at] = False
-        step = self._point / 2
+                unnamed[gene.index] = False
+        step = self._bases_per_point / 2
         left, right = np.unique(np.stack([self._start, self._end])[:, unnamed] // step, axis=1) * step
         ax.add_collection(boxes(left, right + step / 2, -0.8, -0.45, RULE), autolim=False)
         ax.set(ylim=(len(self._rows) - 0.1, -1 if unnamed.any() else -0.6), yticks=[])
@@ -109,12 +109,20 @@ class GeneTrack:
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)
 
-    def _add(self, at: int, text: str, ruler: Ruler) -> None:
-        """To the first row with room, if any."""
-        start, end, reach = self._start[at], self._end[at], (text_points(text, _TEXT) / 2 + 1) * self._point
-        middle = np.clip((start + end) / 2, ruler.limits[0] + reach, ruler.limits[1] - reach)
-        gene = _Named(
-            at, text, middle, min(start, middle - reach), max(end, middle + reach) + 2 * self._point
+    def _add(self, index: int, text: str, ruler: Ruler) -> None:
+        """Puts the gene in the first row that has room, if any has."""
+        start, end, half_width = (
+            self._start[index],
+            self._end[index],
+            (text_points(text, _TEXT) / 2 + 1) * self._bases_per_point,
+        )
+        middle = np.clip((start + end) / 2, ruler.limits[0] + half_width, ruler.limits[1] - half_width)
+        gene = _NamedGene(
+            index,
+            text,
+            middle,
+            min(start, middle - half_width),
+            max(end, middle + half_width) + 2 * self._bases_per_point,
         )
         for row in self._rows:
             if all(other.right < gene.left or gene.right < other.left for other in row):
@@ -123,14 +131,14 @@ class GeneTrack:
         if len(self._rows) < _GENE_ROWS:
             self._rows.append([gene])
 
-    def _draw_gene(self, ax: Axes, gene: _Named, y: int) -> None:
-        start, end = self._start[gene.at], self._end[gene.at]
+    def _draw_gene(self, ax: Axes, gene: _NamedGene, y: int) -> None:
+        start, end = self._start[gene.index], self._end[gene.index]
         exons = (self._exons[0] >= start) & (self._exons[1] <= end)
         left, right = np.append(start, self._exons[0][exons]), np.append(end, self._exons[1][exons])
         half = np.append(0.03 if exons.any() else 0.11, np.full(exons.sum(), 0.15))
-        right = np.maximum(right, left + 0.7 * self._point)
-        ax.add_collection(boxes(left, right, y - half, y + half, _GENE), autolim=False)
-        weight = "bold" if self._is_wanted[gene.at] else "normal"
+        right = np.maximum(right, left + 0.7 * self._bases_per_point)
+        ax.add_collection(boxes(left, right, y - half, y + half, GENE), autolim=False)
+        weight = "bold" if self._is_wanted[gene.index] else "normal"
         ax.text(
             gene.middle,
             y + 0.2,
@@ -150,7 +158,7 @@ def _texts(frame: pl.DataFrame, column: str) -> pl.Series:
 
 
 def _call_lengths(ruler: Ruler, calls: pl.DataFrame, start: Floats, end: Floats) -> Floats:
-    """Of the first call that each gene overlaps; infinite for none."""
+    """The length of the first call that each gene overlaps, or infinity if it overlaps none."""
     _, left, right = ruler.place(calls.sort("start"))
     first = np.searchsorted(right, start, "right")
     return np.where(np.append(left, np.inf)[first] < end, np.append(right - left, np.inf)[first], np.inf)

@@ -1,6 +1,6 @@
 """Checks what users pass to the plots, and picks samples from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,12 +12,14 @@ from parsicnv.analysis.inputs import as_segments
 from parsicnv.data.frames import SEGMENT_SCHEMA, STATE, Probes, natural_key, require_columns
 from parsicnv.data.probes import as_probes
 from parsicnv.data.sample import Floats
-from parsicnv.errors import InputError
-from parsicnv.plot.views import Samples, choose
+from parsicnv.errors import InputError, listed
 from parsicnv.results.result import Result
 
-# A result; probes that are not called yet; or any tool's segments, which have a `state` and `n_probes`.
+# A source is a result; probes that are not called yet; or any tool's segments, with `state` and `n_probes`.
 Source = Result | Probes
+Samples = str | Sequence[str] | None
+
+MAX_STACKED = 24
 
 _DRAWN = r"^(chrom|start|end|state|p_loss|p_gain)$"
 
@@ -59,12 +61,34 @@ def profiles(source: Source, samples: Samples, most: int) -> list[Profile]:
     return found
 
 
+def choose(names: Sequence[str], samples: Samples, most: int) -> list[str]:
+    """The samples asked for, or else all. A plot has room for `most` of them."""
+    chosen = list(names if samples is None else [samples] if isinstance(samples, str) else samples)
+    if unknown := sorted(map(str, set(chosen) - set(names))):
+        raise InputError(f"there is no sample {listed(unknown)}; the samples are {listed(names)}")
+    if not chosen:
+        raise InputError("there is no sample to draw")
+    if len(chosen) > most:
+        limit = "one sample" if most == 1 else f"at most {most} samples"
+        raise InputError(f"this plot shows {limit}, not {len(chosen):,}; choose among {listed(chosen)}")
+    return chosen
+
+
+def genes_and_exons(features: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Splits a gene model, and leaves out its transcripts. If no type is a gene, all rows are genes."""
+    require_columns(features, ["chrom", "start", "end"], "the genes")
+    kind = features.get_column("type", default=pl.Series([], dtype=pl.String)).cast(pl.String)
+    if (is_gene := kind.str.ends_with("gene")).any():
+        return features.filter(is_gene), features.filter(kind == "exon")
+    return features, features.clear()
+
+
 def sample_names(frame: pl.DataFrame) -> list[str]:
     return sorted(frame["sample"].rle().struct["value"].unique().cast(pl.String), key=natural_key)
 
 
 def table_of(source: Any, field: str, columns: Iterable[str], what: str) -> pl.DataFrame:
-    """`source` if it is a frame, or else its `field`."""
+    """Returns `source` if it is a frame, or else its attribute `field`."""
     table = source if isinstance(source, pl.DataFrame) else getattr(source, field, None)
     if not isinstance(table, pl.DataFrame):
         raise InputError(f"{what} must be a Polars frame; got {type(source).__name__}")
@@ -75,7 +99,7 @@ def table_of(source: Any, field: str, columns: Iterable[str], what: str) -> pl.D
 
 
 def numbers(table: pl.DataFrame, column: str) -> Floats:
-    """With NaN for null. A table that was read from a file may hold them as text."""
+    """A column as numbers, with NaN for null. A table that was read from a file may hold them as text."""
     try:
         return table[column].cast(pl.Float64).to_numpy()
     except pl.exceptions.InvalidOperationError:

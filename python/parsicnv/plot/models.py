@@ -11,11 +11,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from parsicnv.errors import InputError
-from parsicnv.plot.canvas import INK, RULE, SMALL, axes_for, label, legend, plain, swatch
-from parsicnv.plot.inputs import Source, profiles, sample_names
-from parsicnv.plot.ruler import boxes
+from parsicnv.plot.canvas import SMALL, axes_for, boxes, label, legend, plain, swatch
+from parsicnv.plot.colors import BARS, INK, RULE, state_colors
+from parsicnv.plot.distribution import histogram_of
+from parsicnv.plot.inputs import Source, choose, profiles, sample_names
+from parsicnv.plot.markov import Context, contexts, markov_part
 from parsicnv.plot.tracks import LOG_RATIO
-from parsicnv.plot.views import Context, choose, contexts, histogram_of, markov_part, state_colors
 from parsicnv.results.result import Result
 
 MAX_LEAVES = 1024
@@ -47,7 +48,7 @@ def histogram(
         noise = source.samples.filter(pl.col("sample") == profile.name)["noise"].item()
     found = histogram_of(profile.values, profile.segments, model, noise)
     ax = axes_for(ax, 7, 4.2)
-    ax.stairs(found.counts, found.edges, fill=True, color="#dcdfe3")
+    ax.stairs(found.counts, found.edges, fill=True, color=BARS)
     lines: dict[str, Artist] = {}
     for name, color, counts in found.curves:
         (lines[name],) = ax.plot(found.grid, counts, color=color, linewidth=1.8)

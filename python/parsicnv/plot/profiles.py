@@ -11,11 +11,13 @@ from parsicnv.data.frames import STATES, natural_key
 from parsicnv.errors import InputError
 from parsicnv.options import check_number
 from parsicnv.plot.canvas import WIDE, axes_for, label, legend, panels, plain, points_across, share_x, swatch
+from parsicnv.plot.colors import COLORS
 from parsicnv.plot.features import GeneTrack, draw_ideogram
-from parsicnv.plot.inputs import Profile, Source, profiles
-from parsicnv.plot.ruler import Place, Ruler
+from parsicnv.plot.inputs import MAX_STACKED, Profile, Samples, Source, profiles
+from parsicnv.plot.places import Place
+from parsicnv.plot.ruler import Ruler
+from parsicnv.plot.scales import shown_range
 from parsicnv.plot.tracks import draw_probabilities, draw_profile
-from parsicnv.plot.views import COLORS, MAX_STACKED, Samples, shown_range
 
 Limits = tuple[float, float] | None
 
@@ -99,11 +101,11 @@ def region(
     if track:
         track.draw(rows["genes"])
     ruler.draw(along[-1])
-    head(next(iter(rows.values())), profile, ruler)
+    title_and_key(next(iter(rows.values())), profile, ruler)
     return ax
 
 
-def head(ax: Axes, profile: Profile, ruler: Ruler) -> None:
+def title_and_key(ax: Axes, profile: Profile, ruler: Ruler) -> None:
     """The title, and the key to the colours if anything is called."""
     label(ax, "  ·  ".join(filter(None, [plain(profile.name), ruler.title])))
     if "state" in profile.probes.columns:
@@ -134,6 +136,6 @@ def _stacked(shown: Sequence[Profile], place: Place | None, ylim: Limits, ax: Ax
     for row, profile in zip(rows, shown, strict=True):
         draw_profile(row, profile, ruler, limits)
         label(row, plain(profile.name))
-    head(ax, shown[0], ruler)
+    title_and_key(ax, shown[0], ruler)
     ruler.draw(rows[-1])
     return ax

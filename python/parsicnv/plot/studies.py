@@ -13,21 +13,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter, StrMet
 from parsicnv.data.frames import require_columns
 from parsicnv.errors import InputError
 from parsicnv.options import check_choice, check_number
-from parsicnv.plot.canvas import (
-    INK,
-    MARKERS,
-    RULE,
-    SERIES,
-    SHADE,
-    axes_for,
-    label,
-    legend,
-    log_axis,
-    plain,
-    swatch,
-)
-from parsicnv.plot.inputs import numbers, sample_names, table_of
-from parsicnv.plot.views import COLORS, choose
+from parsicnv.plot.canvas import MARKERS, axes_for, label, legend, log_axis, plain, swatch
+from parsicnv.plot.colors import COLORS, INK, RULE, SERIES, SHADE
+from parsicnv.plot.inputs import choose, numbers, sample_names, table_of
 
 _STATES = ("any", "loss", "gain")
 _DASHES = ("solid", "dashed", "dotted")
@@ -53,18 +41,18 @@ def roc(
     check_choice("state", state, (*_STATES, None))
     check_number("max_fpr", max_fpr, 1e-6, 1)
     parts = _roc_parts(curves if isinstance(curves, Mapping) else {"": curves}, sample, state)
-    varying = [at for at in range(3) if len({key[at] for key in parts}) > 1]
+    varying = [field for field in range(3) if len({key[field] for key in parts}) > 1]
     ax, lines = axes_for(ax, 5.4, 5), {}
     ax.plot([0, 1], [0, 1], color=RULE, linewidth=0.8, linestyle="dotted")
     for number, (key, part) in enumerate(parts.items()):
         fpr, tpr = numbers(part, "fpr"), numbers(part, "tpr")
         color = COLORS.get(key[2], INK) if varying == [2] else SERIES[number % len(SERIES)]
-        name = ", ".join([*(plain(key[at]) for at in varying), f"AUC {np.trapezoid(tpr, fpr):.4f}"])
+        name = ", ".join([*(plain(key[field]) for field in varying), f"AUC {np.trapezoid(tpr, fpr):.4f}"])
         (lines[name],) = ax.plot(
             fpr, tpr, color=color, linewidth=1.5, linestyle=_DASHES[number // len(SERIES)]
         )
     ax.set(xlim=(-0.01 * max_fpr, max_fpr), ylim=(0, 1.01))
-    shared = [plain(part) for at, part in enumerate(next(iter(parts))) if part and at not in varying]
+    shared = [plain(part) for field, part in enumerate(next(iter(parts))) if part and field not in varying]
     title = "  ·  ".join(shared).replace("  ·  any", "  ·  losses and gains")
     label(ax, title, "false-positive rate", "true-positive rate")
     legend(ax, dict(lines), "lower right" if max_fpr > 0.5 else "center right")
@@ -159,14 +147,14 @@ def enrichment(
     ax = axes_for(ax, 8, 1.3 + 0.3 * best.height)
     for state, shift in (("loss", -0.17), ("gain", 0.17)):
         own = shown.filter(pl.col("state") == state)
-        x, y, sure = (
+        x, y, significant = (
             own["fold"].to_numpy().clip(floor),
             own["row"].to_numpy() + shift,
             numbers(own, "q") <= _SIGNIFICANT,
         )
         ax.hlines(y, 1, x, color=COLORS[state], linewidth=1, alpha=0.45)
         for marker, rows in (("o", x > floor), ("<", x <= floor)):
-            faces = np.where(sure[rows], COLORS[state], "white").tolist()
+            faces = np.where(significant[rows], COLORS[state], "white").tolist()
             ax.scatter(
                 x[rows], y[rows], 28, marker=marker, facecolors=faces, edgecolors=COLORS[state], zorder=3
             )

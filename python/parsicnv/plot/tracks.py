@@ -6,11 +6,11 @@ from matplotlib.ticker import MaxNLocator
 
 from parsicnv.data.frames import GAIN, LOSS, NEUTRAL, STATES
 from parsicnv.data.sample import Floats
-from parsicnv.plot.canvas import MUTED, NORMAL, RULE, label, points_across
+from parsicnv.plot.canvas import NORMAL, label, points_across
+from parsicnv.plot.colors import COLORS, CROWDED, DARK, LONE, MUTED, RULE
 from parsicnv.plot.dots import Dots, Pixels
 from parsicnv.plot.inputs import Profile, state_codes
 from parsicnv.plot.ruler import Ruler
-from parsicnv.plot.views import COLORS, CROWDED, DARK, LONE
 
 LOG_RATIO = "log₂ ratio"
 
@@ -59,7 +59,7 @@ def draw_probabilities(ax: Axes, profile: Profile, ruler: Ruler) -> None:
         np.fmax.at(highest, column, probes[f"p_{state}"].to_numpy())
         shown = highest[filled] > 0.005
         width = float(np.clip(1.5 * points_across(ax) / max(len(filled), 1), 0.8, 2))
-        _strokes(ax, [x[shown]] * 2, [0 * x[shown], sign * highest[filled][shown]], COLORS[state], width)
+        _draw_lines(ax, [x[shown]] * 2, [0 * x[shown], sign * highest[filled][shown]], COLORS[state], width)
     ax.axhline(0, color=RULE, linewidth=0.7)
     ax.set_ylim(-1.1, 1.1)
     ax.set_yticks([-1, 0, 1], ["loss 1", "0", "gain 1"])
@@ -74,7 +74,7 @@ def _draw_segments(ax: Axes, profile: Profile, ruler: Ruler) -> None:
     long = end - start > 2 * ruler.span / points_across(ax)
     for code, width in ((NEUTRAL, 1.2), (LOSS, 2.2), (GAIN, 2.2)):
         own = long & (states == code)
-        _strokes(ax, [start[own], end[own]], [level[own]] * 2, DARK[STATES[code]], width)
+        _draw_lines(ax, [start[own], end[own]], [level[own]] * 2, DARK[STATES[code]], width)
     middle, short = (start + end) / 2, ~long & (states != NEUTRAL)
     size = float(np.clip(9 * max(short.sum(), 1) ** -0.2, 1.6, 4))
     colors = (DARK, DARK) if short.sum() <= _MAX_SHAPES else (COLORS, DARK)
@@ -82,8 +82,8 @@ def _draw_segments(ax: Axes, profile: Profile, ruler: Ruler) -> None:
     _mark_beyond(ax, middle, level, states, ruler, DARK, 5)
 
 
-def _strokes(ax: Axes, x: list[Floats], y: list[Floats], color: str, width: float) -> None:
-    """Separate lines, from the first to the second of `x` and `y`, as one path."""
+def _draw_lines(ax: Axes, x: list[Floats], y: list[Floats], color: str, width: float) -> None:
+    """Draws lines from the first to the second of `x` and `y`. As one path they are drawn far sooner."""
     if len(x[0]):
         xs, ys = (np.column_stack([*ends, np.full(len(x[0]), np.nan)]).ravel() for ends in (x, y))
         ax.plot(xs, ys, color=color, linewidth=width, solid_capstyle="butt", zorder=3)

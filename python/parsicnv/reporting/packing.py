@@ -12,6 +12,8 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
+from parsicnv.data.layout import Layout
+
 LEVEL_STEPS = 500
 """Log-ratios are kept as 16-bit multiples of one over this."""
 MISSING = -(2**15)
@@ -36,18 +38,20 @@ class Packer:
         texts: Mapping[str, object],
     ) -> Iterator[tuple[str, str]]:
         """Each block's id and text. The probes are in genome order."""
-        sizes, names = probes["chrom"].rle().struct.unnest()
-        start, end = probes["start"].to_numpy(), probes["end"].to_numpy()
-        lengths = np.maximum.reduceat(np.maximum(end, start + 1), (sizes.cum_sum() - sizes).to_numpy())
-        offsets = np.cumsum(lengths) - lengths
-        steps = np.diff((start + end) // 2 + np.repeat(offsets, sizes.to_numpy()), prepend=0).astype("<f8")
+        layout = Layout([probes])
+        steps = np.diff(np.add(*layout.place(probes)) // 2, prepend=0).astype("<f8")
         places = f"places-{hashlib.sha256(steps.data).hexdigest()[:16]}"
         if places not in self._places:
             self._places.add(places)
             yield places, _packed(_planes(steps))
-        chrom = pl.col("chrom").cast(pl.Enum(names)).to_physical()
+        chrom = pl.col("chrom").cast(pl.Enum(layout.names)).to_physical()
+        chromosomes = {
+            "name": layout.names,
+            "offset": layout.edges[:-1].astype(int),
+            "length": layout.lengths,
+        }
         summary = {
-            "chromosomes": _columns(pl.DataFrame({"name": names, "offset": offsets, "length": lengths})),
+            "chromosomes": _columns(pl.DataFrame(chromosomes)),
             "segments": _columns(segments.select(chrom, pl.col(_SEGMENT_COLUMNS))),
             "calls": _columns(calls.with_columns(chrom)),
             **{name: json.dumps(text) for name, text in {**texts, "places": places}.items()},

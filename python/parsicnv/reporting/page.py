@@ -14,7 +14,10 @@ from parsicnv.analysis.inputs import by_sample
 from parsicnv.calling.quality import FLAGS, with_flags
 from parsicnv.errors import InputError
 from parsicnv.files.atomic import replacing
-from parsicnv.plot.views import COLORS, CROWDED, DARK, LONE, Samples, choose, genes_and_exons
+from parsicnv.plot.colors import COLORS, CROWDED, DARK, LONE
+from parsicnv.plot.inputs import Samples, choose, genes_and_exons
+from parsicnv.plot.places import PLACE_RULES
+from parsicnv.plot.scales import AXIS_RULES
 from parsicnv.reporting.packing import LEVEL_STEPS, MISSING, Packer
 from parsicnv.reporting.rendering import model_fragment, template
 from parsicnv.results.folder import ResultFolder
@@ -75,6 +78,8 @@ def report(
             "samples": cohort.select(pl.col(_COHORT_COLUMNS)).to_dicts(),
             "flags": {name: flag.meaning for name, flag in FLAGS.items()},
             "colors": {"plain": COLORS, "dark": DARK, "lone": LONE, "crowded": CROWDED},
+            "axes": AXIS_RULES._asdict(),
+            "places": PLACE_RULES,
             "levelSteps": LEVEL_STEPS,
             "missing": MISSING,
         },

@@ -8,7 +8,9 @@ import numpy as np
 import polars as pl
 
 from parsicnv.data.sample import Floats
-from parsicnv.plot.views import CLASS_COLORS, Histogram, contexts, histogram_of, markov_part, state_colors
+from parsicnv.plot.colors import CLASS_COLORS, state_colors
+from parsicnv.plot.distribution import Histogram, histogram_of
+from parsicnv.plot.markov import contexts, markov_part
 from parsicnv.results.result import Result
 
 if TYPE_CHECKING:

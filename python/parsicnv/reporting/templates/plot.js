@@ -2,6 +2,7 @@
 
 const { plain: PLAIN, dark: DARK, lone: LONE, crowded: CROWDED } = CONSTANTS.colors;
 const [MUTED, RULE, SHADE, MARK] = ["#5c636e", "#b4b9c0", "#f3f4f6", "#e69f00"];
+const AXES = CONSTANTS.axes;
 const LAYERS = ["neutral", "loss", "gain"];
 const MARGIN = { left: 52, right: 10, top: 8, bottom: 38 };
 const MAX_SHAPES = 4000;
@@ -126,16 +127,17 @@ class Plot {
 
   // Holds every segment and nearly every probe. What lies beyond is a triangle at the edge.
   range() {
-    const stride = Math.ceil((this.last - this.first) / 50000);
-    const some = this.sample.level
+    const stride = Math.floor((this.last - this.first) / AXES.most_values) + 1;
+    const ordered = this.sample.level
       .subarray(this.first, this.last)
       .filter((level, at) => at % stride === 0 && !isNaN(level))
       .sort();
-    const skipped = some.length > 500 ? Math.floor(some.length / 1000) : 0;
-    let [low, high] = [Math.min(some[skipped] ?? 0, -0.6), Math.max(some.at(-1 - skipped) ?? 0, 0.6)];
+    const skipped = Math.floor(ordered.length * AXES.tail);
+    let low = Math.min(ordered[skipped] ?? 0, -AXES.least_reach);
+    let high = Math.max(ordered.at(-1 - skipped) ?? 0, AXES.least_reach);
     for (const { log2 } of this.segments) [low, high] = [Math.min(low, log2), Math.max(high, log2)];
-    if (!this.view.chromosome) [low, high] = [Math.max(low, -4), Math.min(high, 6)];
-    return [low - 0.1 * (high - low), high + 0.1 * (high - low)];
+    [low, high] = [Math.max(low, AXES.lowest), Math.min(high, AXES.highest)];
+    return [low - AXES.margin * (high - low), high + AXES.margin * (high - low)];
   }
 
   box(color, ...place) {
@@ -165,7 +167,7 @@ class Plot {
 
   drawChromosomes() {
     const reached = [0, 0];
-    const wide = this.sample.chromosomes.filter(({ length }) => length > this.sample.length / 300);
+    const wide = this.sample.chromosomes.filter(({ length }) => length > this.sample.length * AXES.narrowest_chromosome);
     wide.forEach(({ name, offset, length }, at) => {
       const [left, right] = [this.across(offset), this.across(offset + length)];
       if (at % 2) this.box(SHADE, left, MARGIN.top, right - left, this.height);
@@ -186,7 +188,7 @@ class Plot {
 
   drawPositions() {
     const { chromosome, left, right } = this.view;
-    const [unit, size] = right - left > 3e5 ? ["Mb", 1e6] : right - left > 2e3 ? ["kb", 1e3] : ["bp", 1];
+    const [unit, size] = AXES.units.find(([, , leastSpan]) => right - left > leastSpan);
     for (const position of roundTicks(
       left - chromosome.offset,
       right - chromosome.offset,

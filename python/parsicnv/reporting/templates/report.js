@@ -186,11 +186,13 @@ function move(shift, zoom) {
 }
 
 function goTo(text) {
-  const [, name, from, to] = text.trim().match(/^(.*?)(?::([\d,]+)-([\d,]+))?$/);
-  const key = (spelling) => spelling.toLowerCase().replace(/^chr/, "");
+  const [, name = text, start, startUnit, end, endUnit] = text.match(RegExp(CONSTANTS.places.pattern, "i")) ?? [];
+  const key = (spelling) => spelling.trim().toLowerCase().replace(/^chr/, "");
   const chromosome = sample.chromosomes.find((known) => key(known.name) === key(name));
-  const x = (position) => chromosome.offset + Number(position.replaceAll(",", ""));
-  if (chromosome) showRegion(chromosome, from ? x(from) - 1 : -Infinity, to ? x(to) : Infinity);
+  const [first, last] = [start, end].map((number) => Number(number?.replace(/[,_]/g, "")));
+  const x = (number, unit) => chromosome.offset + number * CONSTANTS.places.units[unit.toLowerCase()];
+  if (chromosome && !start) showRegion(chromosome, -Infinity, Infinity);
+  else if (chromosome) showRegion(chromosome, x(first, startUnit || (first <= last ? endUnit : "")) - 1, x(last, endUnit));
   else
     byId("place").setCustomValidity(
       "Give a chromosome of this sample, or a region such as 7:55,000,001-56,000,000.",

@@ -1,0 +1,15 @@
+from .bayes import densities as densities
+from .bayes import events as events
+from .bayes import traces as traces
+from .canvas import save as save
+from .cohort import frequency as frequency
+from .cohort import heatmap as heatmap
+from .models import histogram as histogram
+from .models import tree as tree
+from .profiles import genome as genome
+from .profiles import region as region
+from .profiles import stack as stack
+from .studies import accuracy as accuracy
+from .studies import enrichment as enrichment
+from .studies import pacf as pacf
+from .studies import roc as roc

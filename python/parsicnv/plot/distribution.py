@@ -1,0 +1,74 @@
+"""A histogram of log-ratios, and the counts that a model expects in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from parsicnv.data.frames import STATES
+from parsicnv.data.sample import Floats
+from parsicnv.plot.colors import COLORS, state_colors
+from parsicnv.plot.markov import MarkovModel
+from parsicnv.plot.scales import shown_range
+
+_GRID_POINTS, _EM_ITERATIONS = 300, 100
+
+
+class Curve(NamedTuple):
+    name: str
+    color: str
+    counts: Floats
+    """The number of probes expected in a bin around each point of the histogram's `grid`."""
+
+
+class Histogram(NamedTuple):
+    edges: Floats
+    counts: Floats
+    grid: Floats
+    curves: list[Curve]
+    caption: str
+
+
+def histogram_of(values: Floats, segments: pl.DataFrame, model: object, noise: float | None) -> Histogram:
+    """The curves are the model's emissions, or else each state's segment levels spread by the noise."""
+    low, high = shown_range([values], [segments["log2"].to_numpy()])
+    counts, edges = np.histogram(values, int(np.clip(2 * len(values) ** 0.45, 20, 120)), (low, high))
+    grid, width = np.linspace(low, high, _GRID_POINTS), edges[1] - edges[0]
+    if isinstance(model, MarkovModel):
+        sizes = _mixture_sizes(_emissions(model, edges[:-1] + width / 2), counts)
+        expected = _emissions(model, grid) * sizes[:, None] * width
+        curves = list(map(Curve, model.state_names, state_colors(model.classes), expected))
+        return Histogram(edges, counts, grid, curves, "fitted emissions")
+    curves = _spread_levels(segments, noise, grid, width) if noise else []
+    return Histogram(edges, counts, grid, curves, "segment levels under Gaussian noise" if curves else "")
+
+
+def _spread_levels(segments: pl.DataFrame, noise: float, grid: Floats, width: float) -> list[Curve]:
+    from scipy.ndimage import gaussian_filter1d
+
+    step, curves = grid[1] - grid[0], []
+    for state in STATES:
+        own = segments.filter(state=state)
+        cells = np.append(grid, grid[-1] + step) - step / 2
+        probes = np.histogram(own["log2"], cells, weights=own["n_probes"].cast(pl.Float64))[0]
+        if probes.any():
+            spread = gaussian_filter1d(probes, max(noise, width / 2) / step, mode="constant", truncate=8)
+            curves.append(Curve(state, COLORS[state], spread * width / step))
+    return curves
+
+
+def _emissions(model: MarkovModel, values: Floats) -> Floats:
+    """The density of the values in each state, with one row a state."""
+    from scipy import stats
+
+    shape = stats.norm() if model.df is None else stats.t(model.df)
+    return np.asarray(shape.pdf((values - model.means[:, None]) / model.sds[:, None]) / model.sds[:, None])
+
+
+def _mixture_sizes(densities: Floats, counts: Floats) -> Floats:
+    """How many probes each state must have to explain the histogram, by expectation-maximisation."""
+    sizes = np.ones(len(densities))
+    for _ in range(_EM_ITERATIONS):
+        joint = densities * sizes[:, None]
+        sizes = joint / np.maximum(joint.sum(axis=0), 1e-300) @ counts
+    return sizes
