@@ -87,7 +87,7 @@ struct SiteColumns<'py> {
     alternative: PyReadonlyArray1<'py, u8>,
 }
 
-#[pyclass(frozen, get_all, skip_from_py_object, module = "parsicnv._core")]
+#[pyclass(frozen, get_all, module = "parsicnv._core")]
 #[derive(Clone)]
 struct ReadTotals {
     unmapped: u64,

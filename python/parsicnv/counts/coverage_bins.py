@@ -82,7 +82,7 @@ class Regions:
         for size in BIN_SIZES:
             grid = _without_short(self._grid(size), size)
             per_base = _sums(grid, finest, running_sum) / grid.length
-            if not per_base.any() or np.median(per_base[per_base > 0]) * size >= READS_PER_BIN:
+            if per_base.any() and np.median(per_base[per_base > 0]) * size >= READS_PER_BIN:
                 break
         return size
 
