@@ -18,7 +18,6 @@ import numpy as np
 import polars as pl
 
 import parsicnv as pc
-from parsicnv.methods.registry import METHODS
 from shapes import SHAPES
 from timing import DNACOPY, Run, best_run, best_time, figure, header, row
 
@@ -63,7 +62,7 @@ class Case:
 
 
 def call(name: str, case: Case) -> object:
-    return pc.call(case.probes, METHODS[name]())
+    return pc.call(case.probes, name)
 
 
 def pacf(case: Case) -> object:
@@ -72,7 +71,7 @@ def pacf(case: Case) -> object:
 
 # Each feature through Python, and its command.
 JOBS: dict[str, tuple[Callable[[Case], object], str]] = {
-    **{name: (partial(call, name), f"call probes.tsv --method {name} -o out") for name in METHODS},
+    **{name: (partial(call, name), f"call probes.tsv --method {name} -o out") for name in METHOD_NAMES},
     "fit": (lambda case: pc.fit(case.probes, pc.PHMM()), "fit probes.tsv --method phmm -o out/model.json"),
     "sweep": (
         lambda case: pc.sweep(case.probes, (1, 2, 3), (-5, -50), 1),
@@ -103,9 +102,9 @@ def measure(name: str, case: Case) -> list[str]:
     clear = partial(shutil.rmtree, "out", ignore_errors=True)
     ours = best_run(["parsicnv", *command.format(size=case.size).split()], before=clear)
     cells = [name, figure(python), figure(ours.seconds), figure(ours.megabytes), "", "", ""]
-    if peer := case.dnacopy if name in METHODS else case.bedtools if name == "annotate" else None:
+    if peer := case.dnacopy if name in METHOD_NAMES else case.bedtools if name == "annotate" else None:
         over = ">" * peer.capped
-        inside = float(peer.output) if name in METHODS and not peer.capped else peer.seconds
+        inside = float(peer.output) if name in METHOD_NAMES and not peer.capped else peer.seconds
         cells[4:] = (
             over + figure(number) for number in (peer.seconds, peer.seconds / ours.seconds, inside / python)
         )

@@ -16,6 +16,7 @@ from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
 
 import parsicnv as pc
+from parsicnv.runtime.threads import thread_count
 
 COMMAND = [sys.executable, "-m", "parsicnv"]
 
@@ -104,8 +105,7 @@ def test_a_second_run_redoes_only_what_changed(inputs, tmp_path):
         {"genome": pc.Genome(purity=0.5)},
         {"reading": pc.ReadOptions(dye_swap=True)},
     ):
-        assert pc.call_files(inputs[:1], folder, **change).called == ["T0"]
-    assert pc.load_result(folder).samples["sample"].to_list() == ["T0"]
+        assert pc.call_files(inputs, folder, **change).called == ["T0", "T1", "T2"]
 
 
 def test_bad_files_and_samples_are_named_and_the_rest_finish(cli, inputs, tmp_path):
@@ -166,7 +166,7 @@ def test_files_that_are_not_ours_are_never_overwritten(cli, inputs, tmp_path):
 def test_a_folder_from_a_newer_release_says_so(inputs, tmp_path):
     pc.call_files(inputs, tmp_path / "calls")
     run = tmp_path / "calls" / "run.json"
-    run.write_text(json.dumps(json.loads(run.read_text()) | {"version": 2}))
+    run.write_text(json.dumps(json.loads(run.read_text()) | {"version": 99}))
     with pytest.raises(pc.InputError, match="newer parsicnv"):
         pc.load_result(tmp_path / "calls")
 
@@ -233,7 +233,7 @@ def test_one_model_is_trained_on_a_cohort_in_any_order(cli, inputs, tmp_path):
 def test_a_process_pool_gives_the_local_result(cohort, tmp_path):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
         pc.call_files(cohort[0], tmp_path / "calls", executor=executor)
-        assert executor.submit(pc.threads.thread_count, None).result() == 1
+        assert executor.submit(thread_count, None).result() == 1
     assert_same_tables(tmp_path / "calls", cohort[1])
 
 

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import parsicnv as pc
 from parsicnv.methods.base import MODEL_FORMAT_VERSION
-from parsicnv.results.folder import FORMAT_VERSION
+from parsicnv.results.layout import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "fixtures" / "released"
 each_version = pytest.mark.parametrize("version", sorted(RELEASED.iterdir()), ids=lambda path: path.name)

@@ -1,13 +1,13 @@
 """The frames that every part shares. Coordinates are 0-based and half-open."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Final
 
 import numpy as np
 import polars as pl
 
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 
 STATES: Final = ("loss", "neutral", "gain")
 LOSS, NEUTRAL, GAIN = range(3)
@@ -34,6 +34,8 @@ UNNAMED_SAMPLE: Final = "sample"
 
 # A Polars or pandas frame, or anything that NumPy turns into a vector of log-ratios.
 Probes = Any
+# Wherever a function takes `samples`: one name, several names, or None for all.
+Samples = str | Iterable[str] | None
 
 
 def state_series(codes: np.ndarray[Any, Any]) -> pl.Series:
@@ -53,6 +55,18 @@ def require_columns(frame: pl.DataFrame, columns: Iterable[str], what: str) -> N
     if missing := [column for column in columns if column not in frame.columns]:
         found = ", ".join(frame.columns) or "none"
         raise InputError(f"{what} lack the column {', '.join(missing)}; their columns are: {found}")
+
+
+def chosen_samples(present: Sequence[str], samples: Samples) -> list[str]:
+    """The names among `present` that `samples` asks for, in the order of `present`."""
+    if samples is None:
+        return list(present)
+    wanted = {samples} if isinstance(samples, str) else set(map(str, samples))
+    if not wanted:
+        raise InputError("name at least one sample, or pass None for all")
+    if unknown := sorted(wanted - set(present)):
+        raise InputError(f"there is no sample {listed(unknown)}; the samples are: {listed(present)}")
+    return [name for name in present if name in wanted]
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:

@@ -1,26 +1,38 @@
-"""Every method and every kind of model, by name."""
+"""Every method and model by its name. Each is imported only when used, so that commands start quickly."""
 
 import json
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from parsicnv.errors import InputError
-from parsicnv.methods.auto import Auto, AutoModel
-from parsicnv.methods.base import MODEL_FORMAT, MODEL_FORMAT_VERSION, Method, Model
-from parsicnv.methods.bayes import BayesianHMM
-from parsicnv.methods.cbs import CBS
-from parsicnv.methods.hmm_model import HMMModel
-from parsicnv.methods.least_squares import LeastSquares
-from parsicnv.methods.phmm import HMM, PHMM
 
-METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Auto, PHMM, HMM, BayesianHMM, CBS, LeastSquares)
+if TYPE_CHECKING:
+    from parsicnv.methods.base import Method, Model
+
+_METHODS = {
+    "auto": "auto:Auto",
+    "phmm": "phmm:PHMM",
+    "hmm": "phmm:HMM",
+    "bayes": "bayes:BayesianHMM",
+    "cbs": "cbs:CBS",
+    "least-squares": "least_squares:LeastSquares",
 }
-MODELS: dict[str, type[Model]] = {model.name: model for model in (AutoModel, HMMModel)}
+_MODELS = {"auto": "auto:AutoModel", "phmm": "hmm_model:HMMModel"}
+# The default comes first.
+METHOD_NAMES = tuple(_METHODS)
 
 
-def load_model(path: str | PathLike[str]) -> Model:
+def method_class(name: str) -> "type[Method]":
+    found: type[Method] = resolve_name(f"{__package__}.{_METHODS[name]}")
+    return found
+
+
+def load_model(path: str | PathLike[str]) -> "Model":
     """Reads a model that `Model.save` or `parsicnv fit` wrote, in this or any earlier release."""
+    from parsicnv.methods.base import MODEL_FORMAT, MODEL_FORMAT_VERSION
+
     try:
         content = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError):
@@ -32,7 +44,8 @@ def load_model(path: str | PathLike[str]) -> Model:
             f"{path} has format version {content.get('version')!r}, which needs a newer parsicnv"
         )
     try:
-        return MODELS[content["kind"]].from_dict(content, content["center"])
+        model_class: type[Model] = resolve_name(f"{__package__}.{_MODELS[content['kind']]}")
+        return model_class.from_dict(content, content["center"])
     except KeyError as error:
         raise InputError(f"the model {path} is damaged: {error} is missing or unknown") from None
     except (TypeError, ValueError, IndexError, OverflowError, AttributeError) as error:

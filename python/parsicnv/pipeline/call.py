@@ -1,16 +1,19 @@
 """The two verbs: `call` and `fit`."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from parsicnv._core import Runner
-from parsicnv.calling.assemble import assemble
+from parsicnv.calling.call import call_segments
 from parsicnv.data.frames import Probes
+from parsicnv.data.genes import with_gene_names
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import as_probes, sample_name, split_samples
 from parsicnv.data.sample import pool
 from parsicnv.errors import InputError
-from parsicnv.methods.auto import Auto
 from parsicnv.methods.base import Method, Model
+from parsicnv.methods.registry import METHOD_NAMES, method_class
 from parsicnv.preprocess.prepare import naming, prepare, prepare_each
 from parsicnv.results.result import Result
 from parsicnv.runtime.threads import Progress, run_each, runner_for
@@ -18,7 +21,7 @@ from parsicnv.runtime.threads import Progress, run_each, runner_for
 
 def call(
     probes: Probes,
-    method: Method | None = None,
+    method: Method | str | None = None,
     *,
     genome: Genome | None = None,
     threads: int | None = None,
@@ -44,7 +47,7 @@ def call(
 
 def fit(
     probes: Probes,
-    method: Method | None = None,
+    method: Method | str | None = None,
     *,
     genome: Genome | None = None,
     threads: int | None = None,
@@ -58,10 +61,17 @@ def fit(
 def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Runner) -> Result:
     with naming(sample_name(probes)):
         probes, sample = prepare(probes, method.center, genome)
-        return assemble(probes, sample, method.segment(sample, runner), method.name, genome)
+        result = call_segments(probes, sample, method.segment(sample, runner), method.name)
+    return replace(result, segments=with_gene_names(result.segments, probes))
 
 
 def checked(method: object) -> Method:
-    if method is not None and not isinstance(method, Method):
-        raise InputError(f"method must be a method, such as PHMM(order=4), or a fitted model; got {method!r}")
-    return method or Auto()
+    """The method that the user means: an object, a name with default settings, or None for the default."""
+    if isinstance(method, Method):
+        return method
+    if method is None or (isinstance(method, str) and method in METHOD_NAMES):
+        return method_class(method or METHOD_NAMES[0])()
+    raise InputError(
+        f"method must be one of {', '.join(METHOD_NAMES)}, a method such as PHMM(order=4), or a fitted "
+        f"model; got {method!r}"
+    )

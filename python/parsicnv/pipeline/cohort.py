@@ -1,17 +1,11 @@
 """Many files into one result folder: streamed, resumable, and on any executor."""
 
-import dataclasses
-import hashlib
-import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-import polars as pl
+from typing import TYPE_CHECKING
 
 from parsicnv._core import __version__
 from parsicnv.data.frames import natural_key
@@ -20,11 +14,15 @@ from parsicnv.data.probes import as_probes, sample_name, split_samples
 from parsicnv.data.sample import pool
 from parsicnv.errors import InputError
 from parsicnv.files.atomic import WriteError
+from parsicnv.files.digest import json_digest
 from parsicnv.io import ReadOptions, read_input
 from parsicnv.methods.base import Method, Model
 from parsicnv.pipeline.call import call_sample, checked
+from parsicnv.pipeline.resume import EarlierSamples, Task
+from parsicnv.pipeline.settings import Settings
 from parsicnv.preprocess.prepare import prepare_each
-from parsicnv.results.folder import FolderWriter, Record
+from parsicnv.results.layout import Json
+from parsicnv.results.writer import FolderWriter
 from parsicnv.runtime.threads import Progress, outcome_of, run_each, runner_for
 
 if TYPE_CHECKING:
@@ -32,8 +30,8 @@ if TYPE_CHECKING:
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-# At least; it turns a file's size into a bound on its probes.
-_BYTES_A_PROBE = 10
+# A probe takes at least so many bytes of a file, so the file's size bounds their number.
+_BYTES_PER_PROBE = 10
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,22 @@ class CohortRun:
     """A message for each file or sample that could not be called."""
     readings: list[str]
     """How each file that was read was understood."""
+    kept: list[str] = field(default_factory=list)
+    """The samples of earlier runs that are in no input, and stay in the result."""
+    replaced: list[str] = field(default_factory=list)
+    """The samples whose earlier result, from another file, gave way to this run's."""
+    removed_reports: list[Path] = field(default_factory=list)
+    """The reports in the folder that were removed because they showed an earlier result."""
 
 
 def call_files(
     paths: Paths,
     folder: str | os.PathLike[str],
-    method: Method | None = None,
+    method: Method | str | None = None,
     *,
     genome: Genome | None = None,
     reading: ReadOptions | None = None,
+    fresh: bool = False,
     threads: int | None = None,
     executor: "Executor | None" = None,
     progress: Progress | None = None,
@@ -64,47 +69,47 @@ def call_files(
 ) -> CohortRun:
     """Calls every sample of every file into a result folder, which `load_result` reads.
 
-    A bad file or sample is listed in `failures`, and the others finish.
+    A bad file or sample is listed in `failures`, and the others finish. Samples that the folder holds
+    already stay in the result.
 
     Args:
+        fresh: Call every input anew, and remove all other samples from the folder.
         executor: Runs one task for each file, on machines that see the same files. Worker processes must be
             spawned, not forked. By default this process does the work.
         threads: For this process, or for each task of the executor.
         command: Kept in `run.json` as the way to repeat the run.
     """
     files, writer = _distinct(paths), FolderWriter(folder)
-    job = _Job(checked(method), genome or Genome(), reading or ReadOptions(), writer, threads)
-    settings = job.settings()
-    with writer.claimed(files):
-        earlier: dict[str, list[Record]] = defaultdict(list)
-        for record in writer.records():
-            earlier[record["key"]].append(record)
-        tasks = [_Task.plan(file, settings, earlier) for file in files]
-        waiting = [task for task in tasks if not task.finished]
-        job = dataclasses.replace(job, done=frozenset(name for task in tasks for name in task.done))
-        if executor:
-            outcomes = _distribute(job, waiting, executor, progress)
-        else:
-            largest = max((task.size for task in waiting), default=0)
-            outcomes = run_each(job, waiting, largest // _BYTES_A_PROBE, threads, progress)
-        called = {task.path: outcome.called for task, outcome in zip(waiting, outcomes, strict=True)}
-        keys, clashes = _assign_samples(tasks, called)
-        failures = [failure for outcome in outcomes for failure in outcome.failures] + clashes
-        if keys:
-            inputs = [{"path": str(task.path), "sha256": task.digest} for task in tasks]
-            run = {"parsicnv": __version__, "command": command, "settings": settings, "inputs": inputs}
-            writer.finish(keys, run | {"seed": getattr(job.method, "seed", None), "failures": failures})
+    settings = Settings(checked(method), genome or Genome(), reading or ReadOptions())
+    with writer.claimed(files, fresh=fresh) as earlier_run:
+        earlier = EarlierSamples(Path(folder), earlier_run, settings, fresh=fresh)
+        tasks = [earlier.resumed(Task.of(file, settings)) for file in files]
+        job = _Job(settings, writer, threads, frozenset(name for task in tasks for name in task.done))
+        earlier.refuse_losing_any(tasks, job.samples_of)
+        outcomes = _run(job, [task for task in tasks if not task.is_finished], executor, progress)
+        sources, clashes = _sources_of_samples(tasks, outcomes)
+        failures = [failure for outcome in outcomes.values() for failure in outcome.failures] + clashes
+        kept = earlier.kept(job.done.union(*(outcome.called for outcome in outcomes.values())))
+        removed_reports = []
+        if sources:
+            inputs = [earlier.records[name].origin["input"] for name in kept]
+            inputs += [task.description(settings) for task in tasks]
+            run = _run_description(settings, command, inputs, failures)
+            removed_reports = writer.finish([*kept, *sources], run, fresh=fresh)
     return CohortRun(
-        [name for names in called.values() for name in names if name in keys],
-        [name for task in tasks for name in task.done if name in keys],
-        failures,
-        [outcome.reading for outcome in outcomes if outcome.reading],
+        called=[name for outcome in outcomes.values() for name in outcome.called if name in sources],
+        skipped=[name for task in tasks for name in task.done if name in sources],
+        failures=failures,
+        readings=[outcome.reading for outcome in outcomes.values() if outcome.reading],
+        kept=kept,
+        replaced=earlier.replaced(sources),
+        removed_reports=removed_reports,
     )
 
 
 def fit_files(
     paths: Paths,
-    method: Method | None = None,
+    method: Method | str | None = None,
     *,
     genome: Genome | None = None,
     reading: ReadOptions | None = None,
@@ -123,28 +128,6 @@ def fit_files(
     return method.fit(pool(samples), runner_for(threads, progress))
 
 
-@dataclass(frozen=True)
-class _Task:
-    """One input file."""
-
-    path: Path
-    size: int
-    digest: str
-    key: str
-    """Changes with anything that could change the file's results."""
-    done: tuple[str, ...]
-    finished: bool
-
-    @classmethod
-    def plan(cls, path: Path, settings: Mapping[str, Any], earlier: Mapping[str, list[Record]]) -> "_Task":
-        digest = _digest(path)
-        key = hashlib.sha256(json.dumps([__version__, settings, path.name, digest]).encode()).hexdigest()
-        records = earlier.get(key, [])
-        finished = bool(records) and len(records) == records[0]["samples_in_input"]
-        done = tuple(sorted((record["sample"] for record in records), key=natural_key))
-        return cls(path, path.stat().st_size if path.is_file() else 0, digest, key, done, finished)
-
-
 @dataclass
 class _Outcome:
     called: list[str] = field(default_factory=list)
@@ -156,32 +139,32 @@ class _Outcome:
 class _Job:
     """What a worker needs to turn a task into sample folders. Doing a task twice does no harm."""
 
-    method: Method
-    genome: Genome
-    reading: ReadOptions
+    settings: Settings
     writer: FolderWriter
     threads: int | None
-    done: frozenset[str] = frozenset()
+    done: frozenset[str]
     """Samples that are not written again, even if another file has one of the same name."""
 
-    def __call__(self, task: _Task, progress: Progress | None = None) -> _Outcome:
+    def __call__(self, task: Task, progress: Progress | None = None) -> _Outcome:
+        settings = self.settings
         try:
-            found = read_input(task.path, self.reading)
+            found = read_input(task.path, settings.reading)
             parts = split_samples(as_probes(found.probes))
         except (InputError, OSError) as error:
             return _Outcome(failures=[str(error)])
         reading = found.describe()
-        record = {"key": task.key, "samples_in_input": len(parts), "reading": reading}
         waiting = {name: part for part in parts if (name := sample_name(part)) not in task.done}
 
         def call_one(name: str, progress: Progress) -> str | None:
+            """Returns the message of a failure."""
             if name in self.done:
                 return None
+            origin = task.origin_of(name, settings) | {"samples_in_input": len(parts), "reading": reading}
+            key = json_digest([task.key, origin["facts"]])
             try:
-                result = call_sample(
-                    waiting[name], self.method, self.genome, runner_for(self.threads, progress)
-                )
-                self.writer.add(result, {"sample": name, **record})
+                runner = runner_for(self.threads, progress)
+                result = call_sample(waiting[name], settings.method, settings.genome, runner)
+                self.writer.add(name, result.frames, result.models.get(name), key, origin)
             except InputError as error:
                 return f"{task.path}: {error}"
             return None
@@ -190,23 +173,28 @@ class _Job:
         called = [name for name, failure in zip(waiting, failures, strict=True) if not failure]
         return _Outcome(called, list(filter(None, failures)), reading)
 
-    def settings(self) -> dict[str, Any]:
-        method, reading = self.method, _fields(self.reading)
-        options = {"model": json.loads(method.to_json())} if isinstance(method, Model) else _fields(method)
-        if self.reading.probe_map:
-            reading["probe_map_sha256"] = _digest(Path(self.reading.probe_map))
-        content = {"method": method.name, **options, "genome": _fields(self.genome), "reading": reading}
-        plain: dict[str, Any] = json.loads(json.dumps(content, default=_plain))
-        return plain
+    def samples_of(self, task: Task) -> Sequence[str]:
+        """The names in an input. A pipe is not looked into, since it can be read only once."""
+        return read_input(task.path, self.settings.reading).samples if task.size else ()
+
+
+def _run(
+    job: _Job, tasks: Sequence[Task], executor: "Executor | None", progress: Progress | None
+) -> dict[Task, _Outcome]:
+    if executor:
+        outcomes = _distribute(job, tasks, executor, progress)
+    else:
+        most_probes = max((task.size for task in tasks), default=0) // _BYTES_PER_PROBE
+        outcomes = run_each(job, tasks, most_probes, job.threads, progress)
+    return dict(zip(tasks, outcomes, strict=True))
 
 
 def _distribute(
-    job: _Job, tasks: Sequence[_Task], executor: "Executor", progress: Progress | None
+    job: _Job, tasks: Sequence[Task], executor: "Executor", progress: Progress | None
 ) -> list[_Outcome]:
     # Workers may have started in another directory.
-    probe_map = job.reading.probe_map and str(Path(job.reading.probe_map).absolute())
-    job = dataclasses.replace(job, reading=dataclasses.replace(job.reading, probe_map=probe_map))
-    futures = [executor.submit(job, dataclasses.replace(task, path=task.path.absolute())) for task in tasks]
+    job = replace(job, settings=job.settings.with_absolute_paths())
+    futures = [executor.submit(job, replace(task, path=task.path.absolute())) for task in tasks]
     outcomes = []
     try:
         for task, future in zip(tasks, futures, strict=True):
@@ -224,20 +212,33 @@ def _distribute(
     return outcomes
 
 
-def _assign_samples(
-    tasks: Sequence[_Task], called: Mapping[Path, list[str]]
-) -> tuple[dict[str, str], list[str]]:
-    """Each sample's key; and a message for each name that several files use, of which no result is kept."""
-    owners = defaultdict(list)
+def _sources_of_samples(
+    tasks: Sequence[Task], outcomes: dict[Task, _Outcome]
+) -> tuple[dict[str, Task], list[str]]:
+    """Each sample's input; and a message for each name that several files use, of which no result is kept."""
+    sources = defaultdict(list)
     for task in tasks:
-        for name in (*task.done, *called.get(task.path, ())):
-            owners[name].append(task)
+        for name in (*task.done, *outcomes.get(task, _Outcome()).called):
+            sources[name].append(task)
     clashes = [
         f"sample {name!r} is in both {found[0].path} and {found[1].path}; rename one"
-        for name, found in owners.items()
+        for name, found in sources.items()
         if len(found) > 1
     ]
-    return {name: found[0].key for name, found in owners.items() if len(found) == 1}, clashes
+    return {name: found[0] for name, found in sources.items() if len(found) == 1}, clashes
+
+
+def _run_description(
+    settings: Settings, command: str | None, inputs: list[Json], failures: list[str]
+) -> Json:
+    return {
+        "parsicnv": __version__,
+        "command": command,
+        "settings": settings.description,
+        "seed": getattr(settings.method, "seed", None),
+        "inputs": list({entry["sha256"]: entry for entry in inputs}.values()),
+        "failures": failures,
+    }
 
 
 def _distinct(paths: Paths) -> list[Path]:
@@ -245,23 +246,3 @@ def _distinct(paths: Paths) -> list[Path]:
     if not given:
         raise InputError("there are no input files")
     return list({path.absolute(): path for path in given}.values())
-
-
-def _digest(path: Path) -> str:
-    """Of the content. A pipe, or a file that cannot be read, never counts as seen before."""
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return os.urandom(32).hex()
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _fields(settings: Any) -> dict[str, Any]:
-    return {entry.name: getattr(settings, entry.name) for entry in dataclasses.fields(settings)}
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, pl.DataFrame):
-        return value.select("chrom", "start", "end").rows()
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    return dict(value) if isinstance(value, Mapping) else str(value)
