@@ -3,11 +3,9 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 
 import parsicnv as pc
-from parsicnv.analysis.exact import benjamini_hochberg, exact_p
-from parsicnv.analysis.rotation import p_and_q
+from parsicnv.analysis.permutation import westfall_young
 from reference.intervals import bases, probes_from, regions, segments_of
 
 features_rows = st.tuples(st.sampled_from("12"), st.integers(0, 900), st.integers(1, 400)).map(
@@ -20,31 +18,13 @@ def enrich(probes, *arguments, **options):
     return pc.enrich(segments_of(probes), *arguments, probes=probes, **options).filter(state="loss")
 
 
-@pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
-def test_exact_test_equals_scipy(alternative):
+def test_the_step_down_correction_equals_its_definition():
     rng = np.random.default_rng(0)
-    tables = [
-        *rng.integers(12, size=(150, 4)),
-        [5, 5, 5, 5],
-        [900, 16_406, 17_100, 329_933],
-        [90, 9, 9, 9000],
-    ]
-    for a, b, c, d in tables:
-        expected = stats.fisher_exact([[a, b], [c, d]], alternative).pvalue
-        assert exact_p(a, a + b, a + c, a + b + c + d, alternative) == pytest.approx(
-            expected, rel=1e-7, abs=0
-        )
-
-
-def test_corrections_equal_their_definitions():
-    rng = np.random.default_rng(0)
-    p = rng.random(30).round(1) ** 3
-    np.testing.assert_allclose(benjamini_hochberg(p), stats.false_discovery_control(p))
     z = rng.normal(size=(200, 6)).round(1)
     z[0] = [2, 0, 3, 2, -1, 2.5]
     single = [np.mean(z[:, z[0] <= seen].max(axis=1) >= seen) for seen in z[0]]
     expected = [max(q for q, other in zip(single, z[0], strict=True) if other >= seen) for seen in z[0]]
-    np.testing.assert_allclose(p_and_q(z)[1], expected)
+    np.testing.assert_allclose(westfall_young(z[0], z[1:])[1], expected)
 
 
 @given(states, states, st.lists(st.tuples(features_rows, st.sampled_from("abc")), max_size=10))

@@ -25,7 +25,7 @@ def segments(texts):
 def test_counts_equal_counted_bases(samples, features):
     samples, features = [*samples, [("1", 0, 2)]], [*features, ("1", 3, 9)]
     calls = pl.concat(regions(own, sample=f"s{at}", state="gain") for at, own in enumerate(samples))
-    found = pc.frequency(calls, regions(features), overlap=0.5, rotations=1)
+    found = pc.frequency(calls, regions(features), n_samples=len(samples), overlap=0.5, rotations=1)
     steps = found.track.select("chrom", "start", "end", "n_gain", "gain").rows()
     assert bases(step[:3] for step in steps) >= set().union(*map(bases, samples))
     for *place, count, share in steps:

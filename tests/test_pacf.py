@@ -50,3 +50,10 @@ def test_shuffles_have_none_and_models_their_own():
 def test_bad_input_is_refused(values, models, message):
     with pytest.raises(pc.InputError, match=message):
         pc.pacf(values, models)
+
+
+def test_the_shuffles_spread_as_independent_values_do():
+    values = np.random.default_rng(0).normal(size=2500).cumsum()
+    shuffled = pc.pacf(values, lags=5, shuffles=400).filter(source="shuffled")
+    np.testing.assert_allclose(shuffled["sd"], 2500**-0.5, rtol=0.15)
+    np.testing.assert_allclose(shuffled["pacf"], 0, atol=0.005)

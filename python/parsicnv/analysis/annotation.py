@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.inputs import Calls, as_regions, as_segments, require_shared_chromosomes
+from parsicnv.analysis.inputs import Calls, as_regions, as_segments, on_same_chromosomes
 from parsicnv.data.intervals import Axis, Spans, runs
 from parsicnv.data.sample import Indices
 from parsicnv.errors import listed
@@ -15,7 +15,7 @@ from parsicnv.results.result import Result
 VIEWS = ("pair", "segment", "feature")
 
 # With this many separate features on a chromosome, they are taken to run along all of it.
-_DENSE = 200
+_MIN_FEATURES_FOR_AN_END = 200
 
 
 class BuildWarning(UserWarning):
@@ -23,7 +23,7 @@ class BuildWarning(UserWarning):
 
 
 def annotate(
-    segments: Calls, features: pl.DataFrame, *, per: str = "pair", neutral: bool = True
+    segments: Calls, features: pl.DataFrame, *, per: str = "pair", neutral: bool | None = None
 ) -> pl.DataFrame:
     """Joins segments to the features that they overlap by at least one base.
 
@@ -34,33 +34,35 @@ def annotate(
             a column, such as `start` and `end`, the feature's name starts with `feature_`.
             `segment`: every segment, with `n_features` and their names as `features`; for cytobands, `bands`.
             `feature`: each feature that a sample's losses or gains affect, with the share that is `covered`.
-        neutral: Whether to annotate neutral segments too.
+        neutral: Whether to annotate neutral segments too. By default they are, except `per` feature.
     """
     check_choice("per", per, VIEWS)
     regions = segments.segments if isinstance(segments, Result) else segments
     regions = as_segments(regions) if per == "feature" else as_regions(regions, "the segments")
     features, axis = checked_features(features, regions), Axis()
-    if (per == "feature" or not neutral) and "state" in regions.columns:
+    if not (per != "feature" if neutral is None else neutral) and "state" in regions.columns:
         regions = regions.filter(pl.col("state").cast(pl.String).ne_missing("neutral"))
-    mine, theirs = axis.place(regions), axis.place(features)
-    rows, hits = mine.overlaps(theirs)
+    segment_spans, feature_spans = axis.place(regions), axis.place(features)
+    rows, hits = segment_spans.overlaps(feature_spans)
     if per == "segment":
         return _per_segment(regions, features, rows, hits)
-    overlap = np.minimum(mine.end[rows], theirs.end[hits]) - np.maximum(mine.start[rows], theirs.start[hits])
+    overlap = segment_spans[rows].shared_bases(feature_spans[hits])
     if per == "feature":
         pairs = regions.select("sample", "state")[rows].with_columns(row=hits, overlap=overlap)
         affected = pairs.group_by("sample", "state", "row", maintain_order=True).sum()
-        covered = np.minimum(affected["overlap"].to_numpy() / theirs.length[affected["row"].to_numpy()], 1)
-        described = _beside(affected.select("sample", "state"), features[affected["row"]])
-        return _beside(described, pl.DataFrame({"covered": covered}))
-    pairs = _beside(regions[rows], features.drop("chrom")[hits])
-    return _beside(pairs, pl.DataFrame({"overlap": overlap}))
+        covered = np.minimum(
+            affected["overlap"].to_numpy() / feature_spans.length[affected["row"].to_numpy()], 1
+        )
+        described = _with_feature_columns(affected.select("sample", "state"), features[affected["row"]])
+        return _with_feature_columns(described, pl.DataFrame({"covered": covered}))
+    pairs = _with_feature_columns(regions[rows], features.drop("chrom")[hits])
+    return _with_feature_columns(pairs, pl.DataFrame({"overlap": overlap}))
 
 
 def checked_features(features: pl.DataFrame, measured: pl.DataFrame) -> pl.DataFrame:
     """The features, once they are known to share chromosomes with the probes or segments."""
     features = as_regions(features, "the features")
-    require_shared_chromosomes(measured, features, "the calls and the features")
+    features = on_same_chromosomes(measured, features, "the calls and the features")
     axis = Axis()
     reach = measured.group_by("chrom", maintain_order=True).agg(pl.max("start"), pl.max("end"))
     ours, theirs = axis.place(reach), axis.place(features)
@@ -96,7 +98,7 @@ def _likely_ends(features: Spans) -> Spans:
     gaps[chroms.start] = union.position[chroms.start]
     last = union[chroms.end - 1]
     room = 2 * np.maximum.reduceat(gaps, chroms.start) + last.position // 50
-    return Spans(last.start, last.end + room)[chroms.length >= _DENSE]
+    return Spans(last.start, last.end + room)[chroms.length >= _MIN_FEATURES_FOR_AN_END]
 
 
 def _per_segment(
@@ -119,7 +121,7 @@ def _per_segment(
         lists = pairs.filter(~pl.col("is_band")).group_by("row").agg(n_features=pl.len(), features=joined)
         added = added.join(lists, on="row", how="left", maintain_order="left")
         added = added.with_columns(pl.col("n_features").fill_null(0).cast(pl.Int64))
-    return _beside(segments, added.drop("row", "chrom"))
+    return _with_feature_columns(segments, added.drop("row", "chrom"))
 
 
 def _is_band(features: pl.DataFrame) -> pl.Expr:
@@ -131,7 +133,8 @@ def _text(features: pl.DataFrame, column: str) -> pl.Expr:
     return pl.col(column).cast(pl.String) if present else pl.repeat(None, pl.len(), dtype=pl.String)
 
 
-def _beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+def _with_feature_columns(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+    """The two frames side by side. A name that both have gets the prefix `feature_` on the right."""
     for column in right:
         name = column.name
         while name in left.columns:

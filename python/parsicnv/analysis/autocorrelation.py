@@ -13,6 +13,7 @@ from parsicnv.errors import InputError
 from parsicnv.options import check_number
 
 MAX_LAGS = 500
+_MAX_SHUFFLES = 1000
 # A model's curve is drawn from at least this many values, which leaves it an error of about 0.003.
 _MODEL_PROBES = 300_000
 _FLAT = 1e-12
@@ -27,33 +28,46 @@ class Sampler(Protocol):
     def sample(self, n: int, /, *, seed: int) -> pl.DataFrame: ...
 
 
-def pacf(probes: Probes, models: Iterable[Sampler] = (), *, lags: int = 20, seed: int = 0) -> pl.DataFrame:
+def pacf(
+    probes: Probes, models: Iterable[Sampler] = (), *, lags: int = 20, shuffles: int = 20, seed: int = 0
+) -> pl.DataFrame:
     """The partial autocorrelation of each chromosome of each sample, averaged by their numbers of probes.
 
-    The columns are `source`, `order`, `lag` and `pacf`. The sources are `observed`; `shuffled`, within each
-    chromosome; and `order 3` and so on, for chromosomes of the same lengths drawn from each model.
+    The columns are `source`, `order`, `lag`, `pacf` and `sd`. The sources are `observed`; `shuffled`, the
+    mean of so many `shuffles` within each chromosome, with their standard deviation as `sd`; and `order 3`
+    and so on, for chromosomes of the same lengths drawn from each model.
     Probes without a value are skipped, and so are chromosomes that are flat or shorter than twice `lags`.
     """
     check_number("lags", lags, 1, MAX_LAGS, whole=True)
+    check_number("shuffles", shuffles, 2, _MAX_SHUFFLES, whole=True)
     check_number("seed", seed, 0, whole=True)
     models = list(models) if isinstance(models, Iterable) else [models]
     if not all(hasattr(model, "order") and hasattr(model, "sample") for model in models):
         raise InputError("models must be a list of fitted HMMs, such as [fit(probes, PHMM(order=3))]")
     values, lengths = _chromosomes(as_probes(probes), 2 * lags)
-    curves: list[tuple[str, int | None, Floats]] = [("observed", None, _mean_pacf(values, lengths, lags))]
-    rng = np.random.default_rng(seed)
-    for chromosome in np.split(values, np.cumsum(lengths[:-1])):
-        rng.shuffle(chromosome)
-    curves.append(("shuffled", None, _mean_pacf(values, lengths, lags)))
+    curves = [_curve("observed", _mean_pacf(values, lengths, lags))]
+    rng, shuffled = np.random.default_rng(seed), []
+    for _ in range(shuffles):
+        for chromosome in np.split(values, np.cumsum(lengths[:-1])):
+            rng.shuffle(chromosome)
+        shuffled.append(_mean_pacf(values, lengths, lags))
+    curves.append(_curve("shuffled", np.mean(shuffled, axis=0), sd=np.std(shuffled, axis=0, ddof=1)))
     drawn = np.tile(lengths, -(-_MODEL_PROBES // len(values)))
     for model in models:
         values = model.sample(int(drawn.sum()), seed=seed)["log2"].to_numpy()
-        curves.append((f"order {model.order}", model.order, _mean_pacf(values, drawn, lags)))
-    rows = [
-        (source, order, *step) for source, order, curve in curves for step in enumerate(curve.tolist(), 1)
-    ]
-    schema = {"source": pl.String, "order": pl.Int64, "lag": pl.Int64, "pacf": pl.Float64}
-    return pl.DataFrame(rows, schema, orient="row")
+        curves.append(_curve(f"order {model.order}", _mean_pacf(values, drawn, lags), model.order))
+    return pl.concat(curves)
+
+
+def _curve(source: str, values: Floats, order: int | None = None, sd: Floats | None = None) -> pl.DataFrame:
+    columns = {
+        "source": source,
+        "order": order,
+        "lag": np.arange(1, len(values) + 1),
+        "pacf": values,
+        "sd": sd,
+    }
+    return pl.DataFrame(columns).cast({"order": pl.Int64, "sd": pl.Float64})
 
 
 def _chromosomes(probes: pl.DataFrame, shortest: int) -> tuple[Floats, Indices]:

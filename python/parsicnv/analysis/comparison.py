@@ -10,8 +10,8 @@ from parsicnv.analysis.inputs import (
     Calls,
     as_segments,
     by_sample,
+    on_same_chromosomes,
     pair_samples,
-    require_shared_chromosomes,
     state_codes,
 )
 from parsicnv.data.frames import NEUTRAL, STATE, UNNAMED_SAMPLE
@@ -42,8 +42,8 @@ def compare(first: Calls, second: Calls, *, overlap: float = 0.0, slack: int = 0
     """
     check_number("overlap", overlap, 0, 1)
     check_number("slack", slack, 0, MAX_POSITION, whole=True)
-    sides = as_segments(first, "the first segments"), as_segments(second, "the second segments")
-    require_shared_chromosomes(*sides, "the first and the second segments")
+    first, second = as_segments(first, "the first segments"), as_segments(second, "the second segments")
+    sides = first, on_same_chromosomes(first, second, "the first and the second segments")
     firsts, seconds = (
         by_sample(mine) or dict.fromkeys(by_sample(theirs) or [UNNAMED_SAMPLE], mine)
         for mine, theirs in (sides, sides[::-1])
@@ -54,16 +54,18 @@ def compare(first: Calls, second: Calls, *, overlap: float = 0.0, slack: int = 0
         states = [state_codes(part["state"]) for part in parts]
         placed = [axis.place(part) for part in parts]
         reach = [_reach(spans, state) for spans, state in zip(placed, states, strict=True)]
-        for side, me, you in (("first", 0, 1), ("second", 1, 0)):
-            shared = np.zeros(parts[me].height, dtype=bool)
+        for side, this, other in (("first", 0, 1), ("second", 1, 0)):
+            shared = np.zeros(parts[this].height, dtype=bool)
             for state, code in CHANGES.items():
-                own, theirs = states[me] == code, reach[you][states[you] == code]
-                shared[own] = reach[me][own].mostly_within(
+                own, theirs = states[this] == code, reach[other][states[other] == code]
+                shared[own] = reach[this][own].mostly_within(
                     Spans(theirs.start - slack, theirs.end + slack), overlap
                 )
-                counts = int(own.sum()), int(placed[me].length[own].sum()), int(shared[own].sum())
-                summary.append((names[me], side, state, *counts))
-            marked = parts[me].with_columns(side=pl.lit(side), shared=shared).filter(states[me] != NEUTRAL)
+                counts = int(own.sum()), int(placed[this].length[own].sum()), int(shared[own].sum())
+                summary.append((names[this], side, state, *counts))
+            marked = (
+                parts[this].with_columns(side=pl.lit(side), shared=shared).filter(states[this] != NEUTRAL)
+            )
             calls.append(marked.select("sample", "side", pl.exclude("sample", "side", "shared"), "shared"))
     columns = ["sample", "side", "state", "n_calls", "bases", "n_shared"]
     table = pl.DataFrame(summary, columns, schema_overrides={"state": STATE}, orient="row")

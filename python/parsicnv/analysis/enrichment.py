@@ -1,13 +1,14 @@
 """Tests which categories of features the calls hit more, or less, than chance would."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 
 from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.categories import Categories, by_column, by_terms
-from parsicnv.analysis.exact import benjamini_hochberg, exact_p
 from parsicnv.analysis.inputs import CHANGES, CalledProbes, Calls, Measured
-from parsicnv.analysis.rotation import check_rotations, p_and_q, turns
+from parsicnv.analysis.permutation import check_permutations, circular_shifts, westfall_young
 from parsicnv.data.frames import GAIN, LOSS, STATE, Probes
 from parsicnv.data.intervals import Axis, Spans, runs
 from parsicnv.data.sample import Floats, Indices, Mask
@@ -53,7 +54,7 @@ def enrich(
     check_choice("unit", unit, (*UNITS, None))
     check_choice("null", null, NULLS)
     check_choice("alternative", alternative, ALTERNATIVES)
-    check_rotations(rotations, seed)
+    check_permutations("rotations", rotations, seed)
     measured = Measured(calls, probes)
     features = checked_features(features, measured.probes)
     if terms is None:
@@ -69,16 +70,18 @@ def enrich(
     axis, tables = Axis(), []
     for sample in measured.samples:
         called = measured.called_probes(sample, axis)
-        tally = _Tally(called, axis.place(categories.features), categories, unit)
-        counts = tally.counts(rotations if null == "rotation" else 0, seed)
+        counter = _CategoryCounter(called, axis.place(categories.features), categories, unit)
+        counts = counter.counts(rotations if null == "rotation" else 0, seed)
         for state, found in zip(CHANGES, counts, strict=True):
             observed, total = found[0, :-1], int(found[0, -1])
             tests = (
                 _rotation_test(found, alternative)
                 if null == "rotation"
-                else _exact_test(observed, tally.sizes, total, tally.total, alternative)
+                else _exact_test(observed, counter.sizes, total, counter.total, alternative)
             )
-            table = categories.table[tally.present].with_columns(size=tally.sizes, observed=observed, **tests)
+            table = categories.table[counter.present].with_columns(
+                size=counter.sizes, observed=observed, **tests
+            )
             fold = (pl.col("observed") / pl.col("expected")).fill_nan(None)
             table = table.select(
                 pl.lit(sample).alias("sample"),
@@ -86,15 +89,15 @@ def enrich(
                 *categories.table.columns,
                 pl.lit(unit).alias("unit"),
                 *("size", "observed", "expected", fold.alias("fold"), "z", "p", "q"),
-                total_size=pl.lit(tally.total, pl.Int64),
+                total_size=pl.lit(counter.total, pl.Int64),
                 total_observed=pl.lit(total, pl.Int64),
             )
             tables.append(table.sort("q", "p", -pl.col("z"), "category"))
     return pl.concat(tables)
 
 
-class _Tally:
-    """Counts what one sample's calls hit in each category, wherever they are turned to.
+class _CategoryCounter:
+    """Counts what one sample's calls hit in each category, under any circular shift.
 
     Features become ranges of probes, and running sums give the called probes in any range. The sums go twice
     around each chromosome, so a rotation only moves the ranges. Losses and gains share the two halves of one
@@ -139,12 +142,14 @@ class _Tally:
         """By state; then as observed and in each rotation; then by category, with the total last."""
         counts = np.empty((1 + rotations, len(self.present) + 1), dtype=np.int64)
         self._count(np.zeros(len(self._chroms), dtype=np.int64), counts[0])
-        for row, turn in zip(counts[1:], turns(self._chroms.length, rotations, seed), strict=True):
-            self._count(turn, row)
+        for row, shifts in zip(
+            counts[1:], circular_shifts(self._chroms.length, rotations, seed), strict=True
+        ):
+            self._count(shifts, row)
         return counts.view(np.int32).reshape(*counts.shape, 2).transpose(2, 0, 1).astype(np.int64)
 
-    def _count(self, turn: Indices, out: Indices) -> None:
-        moved = turn.take(self._chrom)
+    def _count(self, shifts: Indices, out: Indices) -> None:
+        moved = shifts.take(self._chrom)
         within = self._sums.take(self._ranges.end + moved) - self._sums.take(self._ranges.start + moved)
         if self._by_probes:
             out[:-1], out[-1] = np.add.reduceat(within, self._firsts), self._sums[-1] // 2
@@ -181,15 +186,22 @@ def _rotation_test(found: Indices, alternative: str) -> Columns:
     excess = (counts - expected) * np.sqrt((totals.mean() + 1) / (totals + 1))
     # Without the 1, a single hit in a tiny category would set the highest z of most rotations.
     z = excess / np.sqrt(np.mean(excess**2, axis=0) + 1)
-    p, q = p_and_q({"two-sided": np.abs, "greater": np.positive, "less": np.negative}[alternative](z))
+    statistics = {"two-sided": np.abs, "greater": np.positive, "less": np.negative}[alternative](z)
+    p, q = westfall_young(statistics[0], statistics[1:])
     return {"expected": expected[0], "z": z[0], "p": p, "q": q}
 
 
 def _exact_test(observed: Indices, sizes: Indices, drawn: int, total: int, alternative: str) -> Columns:
-    pairs = list(zip(observed.tolist(), sizes.tolist(), strict=True))
-    distinct = {pair: exact_p(*pair, drawn, total, alternative) for pair in set(pairs)}
-    p = np.array([distinct[pair] for pair in pairs])
+    """The paper's null hypothesis, a random set of as many probes or features, by Fisher's exact test."""
+    from scipy.stats import false_discovery_control, fisher_exact
+
+    @cache
+    def exact_p(hits: int, size: int) -> float:
+        table = [[hits, size - hits], [drawn - hits, total - size - drawn + hits]]
+        return float(fisher_exact(table, alternative).pvalue)
+
+    p = np.array(list(map(exact_p, observed.tolist(), sizes.tolist())))
     expected = sizes * drawn / total
     spread = np.sqrt(expected * (1 - sizes / total) * (total - drawn) / max(total - 1, 1))
     z = (observed - expected) / np.where(spread > 0, spread, 1)
-    return {"expected": expected, "z": z, "p": p, "q": benjamini_hochberg(p)}
+    return {"expected": expected, "z": z, "p": p, "q": false_discovery_control(p)}

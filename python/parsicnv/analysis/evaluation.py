@@ -131,7 +131,7 @@ class _Scorer:
     def add_thresholds(self, called: CalledProbes) -> None:
         log2 = called.frame["log2"].to_numpy()
         for state in self.states:
-            size, found = _towards(log2, state), _is(called.state, state)
+            size, found = _signed_for(log2, state), _has_state(called.state, state)
             true, hits = (len(part) - np.searchsorted(np.sort(part), DELTAS) for part in (size, size[found]))
             keys, n_called = {"sample": called.sample, "state": state}, np.count_nonzero(found)
             self.thresholds += [
@@ -143,13 +143,13 @@ class _Scorer:
         """Segments and breakpoints are then measured in probes, not in bases."""
         chrom = called.spans.chrom
         found, true = (
-            _in_probes(chrom, called.state, _same_state_splits(called)),
-            _in_probes(chrom, labels, region),
+            _segments_in_probe_indices(chrom, called.state, _same_state_splits(called)),
+            _segments_in_probe_indices(chrom, labels, region),
         )
-        whole = _in_probes(chrom, chrom, chrom).spans
+        whole = _segments_in_probe_indices(chrom, chrom, chrom).spans
         for state in self.states:
             keys = {"sample": called.sample, "state": state}
-            positive, flagged = _is(labels, state), _is(called.state, state)
+            positive, flagged = _has_state(labels, state), _has_state(called.state, state)
             counts = (int(np.count_nonzero(flags)) for flags in (positive, flagged, positive & flagged))
             self.summary.append(
                 keys
@@ -180,7 +180,7 @@ class _Scorer:
         }
 
     def _segments(self, found: _Segments, true: _Segments, state: str, chromosome_ends: ArrayLike) -> Row:
-        calls, regions = (side.spans[_is(side.state, state)] for side in (found, true))
+        calls, regions = (side.spans[_has_state(side.state, state)] for side in (found, true))
         # Between two neutral segments lies a breakpoint too, though of neither a loss nor a gain.
         broken = (found.spans, true.spans) if state == "any" else (calls, regions)
         breaks, true_breaks = (np.setdiff1d([side.start, side.end], chromosome_ends) for side in broken)
@@ -208,17 +208,18 @@ def _same_state_splits(called: CalledProbes) -> Indices:
     return np.append(0, np.cumsum((np.diff(called.segment) != 0) & (np.diff(state) == 0)))
 
 
-def _in_probes(chrom: Indices, state: Indices, part: Indices) -> _Segments:
+def _segments_in_probe_indices(chrom: Indices, state: Indices, part: Indices) -> _Segments:
     rows = runs(chrom, state, part)
     offset = chrom[rows.start] * STRIDE
     return _Segments(Spans(rows.start + offset, rows.end + offset), state[rows.start])
 
 
-def _is(states: Indices, state: str) -> Mask:
+def _has_state(states: Indices, state: str) -> Mask:
     return np.asarray(states != NEUTRAL if state == "any" else states == CHANGES[state])
 
 
-def _towards(log2: Floats, state: str) -> Floats:
+def _signed_for(log2: Floats, state: str) -> Floats:
+    """The log-ratios with the sign that makes higher values speak for the state."""
     return np.abs(log2) if state == "any" else log2 if state == "gain" else -log2
 
 
@@ -229,8 +230,8 @@ def _scores(called: CalledProbes, state: str) -> tuple[str, Floats]:
         return "probability", np.sum([called.frame[name].to_numpy() for name in columns], axis=0)
     if "log2" in called.segments.columns and called.segments["log2"].count():
         means = called.segments["log2"].cast(pl.Float64, strict=False).fill_nan(None).fill_null(0)
-        return "segment mean", _towards(np.append(means.to_numpy(), 0)[called.segment], state)
-    return "state", _is(called.state, state).astype(np.float64)
+        return "segment mean", _signed_for(np.append(means.to_numpy(), 0)[called.segment], state)
+    return "state", _has_state(called.state, state).astype(np.float64)
 
 
 def _count_matches(first: Indices, second: Indices, tolerance: int) -> int:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from parsicnv.data.chromosomes import chrom_keys, natural_order
+from parsicnv.calling.states import classes_of
+from parsicnv.data.chromosomes import chrom_key, natural_order
 from parsicnv.data.frames import (
     GAIN,
     LOSS,
@@ -79,11 +80,50 @@ def pair_samples(first: Collection[str], second: Collection[str], what: str) -> 
     raise InputError(f"{what} have no sample in common: {listed(first)} against {listed(second)}")
 
 
-def require_shared_chromosomes(first: pl.DataFrame, second: pl.DataFrame, what: str) -> None:
-    mine, theirs = first["chrom"].unique(), second["chrom"].unique()
-    if len(mine) and len(theirs) and set(chrom_keys(mine)).isdisjoint(chrom_keys(theirs)):
-        found = " against ".join(listed(natural_order(names)) for names in (mine, theirs))
+def on_same_chromosomes(first: pl.DataFrame, second: pl.DataFrame, what: str | None) -> pl.DataFrame:
+    """`second`, with X and Y named as `first` names them where one of the two numbers them 23 and 24.
+
+    Args:
+        what: Names the two in the error if they share no chromosome. None allows that.
+    """
+    mine, theirs = ({chrom_key(name): name for name in frame["chrom"].unique()} for frame in (first, second))
+    renamed = {theirs[letter]: mine[number] for number, letter in _numbered_sex_chromosomes(mine, theirs)}
+    renamed |= {theirs[number]: mine[letter] for number, letter in _numbered_sex_chromosomes(theirs, mine)}
+    if what and mine and theirs and not renamed and mine.keys().isdisjoint(theirs):
+        found = " against ".join(listed(natural_order(names.values())) for names in (mine, theirs))
         raise InputError(f"{what} have no chromosome in common: {found}")
+    return second.with_columns(pl.col("chrom").replace(renamed)) if renamed else second
+
+
+def _numbered_sex_chromosomes(numbered: Collection[str], lettered: Collection[str]) -> list[tuple[str, str]]:
+    # Human files count up to 26, for the pseudoautosomal regions and the mitochondria. Others have an
+    # autosome 23.
+    if "23" in lettered or any(key.isdecimal() and int(key) > 26 for key in numbered):
+        return []
+    pairs = (("23", "x"), ("24", "y"))
+    return [
+        (n, letter) for n, letter in pairs if n in numbered and letter in lettered and letter not in numbered
+    ]
+
+
+def in_genome_order(regions: pl.DataFrame, *ties: str) -> pl.DataFrame:
+    order = pl.Enum(natural_order(regions["chrom"].unique()))
+    return regions.sort(pl.col("chrom").cast(order), "start", *ties)
+
+
+def with_class(segments: pl.DataFrame) -> pl.DataFrame:
+    """The segments with `log2` and `class`, which those of other tools may lack."""
+    level = segments.get_column("log2", default=pl.repeat(None, segments.height, eager=True))
+    level = level.cast(pl.Float64, strict=False).alias("log2")
+    by_level = classes_of(state_codes(segments["state"]).astype(np.uint8), level.to_numpy())
+    own = segments.get_column("class", default=by_level).cast(pl.String).cast(by_level.dtype, strict=False)
+    return segments.with_columns(level, own.fill_null(by_level).alias("class"))
+
+
+def only_extreme(segments: pl.DataFrame) -> pl.DataFrame:
+    """The segments, with every state neutral but those of deep losses and amplifications."""
+    is_extreme = with_class(segments)["class"].is_in(["deep_loss", "amplification"])
+    return segments.with_columns(state=pl.when(is_extreme).then("state").otherwise(pl.lit("neutral", STATE)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +156,7 @@ class Measured:
         self.probes = as_regions(frame, "the probes").filter(pl.col("log2").is_finite())
         if self.probes.is_empty():
             raise InputError("no probe has a log-ratio")
-        require_shared_chromosomes(segments, self.probes, "the segments and the probes")
+        self.probes = on_same_chromosomes(segments, self.probes, "the segments and the probes")
         self._probes_of = by_sample(self.probes)
         self._segments_of = by_sample(segments) or dict.fromkeys(self._probes_of, segments)
         self.samples = pair_samples(self._segments_of, self._probes_of, "the segments and the probes")

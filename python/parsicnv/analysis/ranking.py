@@ -25,13 +25,13 @@ class Roc:
     def tpr_at(self, fpr: float) -> float:
         """The highest true-positive rate that the curve has at this false-positive rate."""
         check_number("fpr", fpr, 0, 1)
-        return _last_height(self.curve["fpr"].to_numpy(), self.curve["tpr"].to_numpy(), fpr)
+        return _highest_y_at(self.curve["fpr"].to_numpy(), self.curve["tpr"].to_numpy(), fpr)
 
     def fpr_at(self, tpr: float) -> float:
         """The lowest false-positive rate that the curve has at this true-positive rate."""
         check_number("tpr", tpr, 0, 1)
         backwards = self.curve.reverse()
-        return _last_height(-backwards["tpr"].to_numpy(), backwards["fpr"].to_numpy(), -tpr)
+        return _highest_y_at(-backwards["tpr"].to_numpy(), backwards["fpr"].to_numpy(), -tpr)
 
 
 def roc(scores: ArrayLike | pl.Series, labels: ArrayLike | pl.Series) -> Roc:
@@ -47,8 +47,8 @@ def roc(scores: ArrayLike | pl.Series, labels: ArrayLike | pl.Series) -> Roc:
     if not len(positives) or not negatives:
         raise InputError("a ROC curve needs both true and false labels")
     # The curve can only turn where a positive's score begins or ends.
-    turns = [np.searchsorted(ranked, positives), np.searchsorted(ranked, positives, "right")]
-    cuts = np.sort(np.concatenate([[0, len(ranked)], *turns]))
+    corners = [np.searchsorted(ranked, positives), np.searchsorted(ranked, positives, "right")]
+    cuts = np.sort(np.concatenate([[0, len(ranked)], *corners]))
     cuts = cuts[np.append(True, cuts[1:] != cuts[:-1])][-2::-1]
     true = len(positives) - np.searchsorted(positives, ranked[cuts])
     curve = {
@@ -63,6 +63,6 @@ def _sorted(values: Floats) -> Floats:
     return np.sort(values[~np.isnan(values)])
 
 
-def _last_height(x: Floats, y: Floats, at: float) -> float:
+def _highest_y_at(x: Floats, y: Floats, at: float) -> float:
     corner = np.searchsorted(x, at, "right") - 1
     return float(np.interp(at, x[corner : corner + 2], y[corner : corner + 2]))

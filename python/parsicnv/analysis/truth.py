@@ -10,8 +10,8 @@ from parsicnv.analysis.inputs import (
     as_regions,
     as_segments,
     by_sample,
+    on_same_chromosomes,
     pair_samples,
-    require_shared_chromosomes,
     state_codes,
 )
 from parsicnv.data.frames import GAIN, LOSS, NEUTRAL, STATE, Probes, state_series
@@ -53,7 +53,7 @@ def regions_by_sample(
         if state is None:
             raise InputError("the reference regions have no state: say whether their state is loss or gain")
         regions = regions.with_columns(state=pl.lit(state))
-    require_shared_chromosomes(measured, regions, "the probes or calls and the reference regions")
+    regions = on_same_chromosomes(measured, regions, "the probes or calls and the reference regions")
     checked = as_segments(regions, "the reference regions")
     if "sample" not in regions.columns or regions.is_empty():
         return dict.fromkeys(samples, checked)

@@ -1,5 +1,6 @@
 """Interval arithmetic. Chromosomes lie far apart on one number line, so that nothing loops over them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,12 @@ class Spans:
         """Each span's start on its own chromosome."""
         return self.start % STRIDE
 
+    @staticmethod
+    def concat(parts: Sequence["Spans"]) -> "Spans":
+        return Spans(
+            np.concatenate([part.start for part in parts]), np.concatenate([part.end for part in parts])
+        )
+
     def order(self) -> Indices:
         return np.argsort(self.start, kind="stable")
 
@@ -51,6 +58,22 @@ class Spans:
         apart = np.ones(len(self) + 1, dtype=bool)
         apart[1:-1] = start[1:] > end[:-1]
         return Spans(start[apart[:-1]], end[apart[1:]])
+
+    def extents(self) -> "Spans":
+        """One span for each chromosome, from the first start on it to the last end."""
+        ordered = self[self.order()]
+        firsts = runs(ordered.chrom).start
+        return Spans(ordered.start[firsts], np.maximum.reduceat(ordered.end, firsts))
+
+    def pieces(self) -> "Spans":
+        """The union, cut wherever a span starts or ends."""
+        edges = np.unique(np.concatenate([self.start, self.end]))
+        between = Spans(edges[:-1], edges[1:])
+        return between[between.covered_by(self) > 0]
+
+    def shared_bases(self, other: "Spans") -> Indices:
+        """The overlap of each span with the one in the same row of `other`."""
+        return np.asarray(np.minimum(self.end, other.end) - np.maximum(self.start, other.start))
 
     def covered_by(self, other: "Spans") -> Indices:
         """How much of each span lies within any of `other`."""
