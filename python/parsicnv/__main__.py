@@ -2,9 +2,11 @@
 
 import gc
 import os
-from importlib import import_module
 
 from parsicnv.cli import main
+
+# Python looks for garbage after every 700 new objects. Imports make some 200,000 and no garbage.
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def run() -> None:
@@ -13,11 +15,7 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Polars would keep what reading has freed for a second or two, just when calling needs the room.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
-    # Imports make many objects and no garbage. Searching them again and again would slow a short run.
-    gc.disable()
-    import_module("parsicnv.io")
-    gc.freeze()
-    gc.enable()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # All output is written by then, and taking the interpreter apart would add a tenth to a short run.
     os._exit(main())
 

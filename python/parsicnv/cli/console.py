@@ -8,17 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import polars as pl
-
-from parsicnv.errors import InputError
-from parsicnv.files.tsv import dump_tsv, write_tsv
-from parsicnv.results.folder import OUR_NAMES
-
 if TYPE_CHECKING:
+    import polars as pl
     from rich.progress import Progress
 
-_PATIENCE = 1.0
-_LOG_INTERVAL = 10.0
+_SECONDS_BEFORE_PROGRESS = 1.0
+_SECONDS_BETWEEN_LINES = 10.0
 
 
 def say(message: str) -> None:
@@ -30,17 +25,17 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def refuse_overwriting(inputs: Iterable[Path], output: Path | None) -> None:
-    """An input that is a result folder stands for its files too."""
-    files = {(path / name).resolve() for path in inputs for name in (OUR_NAMES if path.is_dir() else ["."])}
-    if output and output.resolve() in files:
-        raise InputError(f"{output} is an input; write the output somewhere else")
+    """Every command's inputs are protected by `main`."""
 
 
 def add_table_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="TSV", help="by default, standard output")
 
 
-def emit(table: pl.DataFrame, path: Path | None) -> None:
+def emit(table: "pl.DataFrame | Iterable[pl.DataFrame]", path: Path | None) -> None:
+    """Writes a table, which may come in parts, to the file or else to standard output."""
+    from parsicnv.files.tsv import dump_tsv, write_tsv
+
     if path:
         write_tsv(table, path)
     else:
@@ -53,7 +48,7 @@ class ProgressBar:
 
     def __init__(self, label: str) -> None:
         self.label = label
-        self._due = time.monotonic() + _PATIENCE
+        self._due = time.monotonic() + _SECONDS_BEFORE_PROGRESS
         self._bar: Progress | None = None
         self._lock = threading.Lock()
 
@@ -77,7 +72,7 @@ class ProgressBar:
             self._bar.update(self._bar.task_ids[0], completed=share, description=self.label)
         else:
             say(f"{self.label}: {share:.0%}")
-            self._due = time.monotonic() + _LOG_INTERVAL
+            self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
 
 def _start_bar() -> "Progress":

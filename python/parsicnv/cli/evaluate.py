@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from parsicnv.analysis import Evaluation, evaluate
+from parsicnv.analysis.evaluation import Evaluation, evaluate
 from parsicnv.analysis.inputs import by_sample, pair_samples
 from parsicnv.cli import studies
 from parsicnv.cli.console import emit
+from parsicnv.cli.filters import filtered
+from parsicnv.cli.flags import Flags, given
 from parsicnv.errors import InputError
-from parsicnv.io import read_segments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     studies.add_calls_with_probes(parser)
     studies.add_truth_options(parser)
-    add = studies.Keywords(parser, evaluate).add
+    add = Flags(parser, "evaluate", evaluate).add
     add("overlap", "how much of a segment the other side must cover", metavar="SHARE")
     add("tolerance", "how far a breakpoint may be off: 2 probes or, without probes, 10,000 bases", type=int)
     add("fpr", "false-positive rates at which to give the true-positive rate", type=float, nargs="+")
@@ -25,7 +26,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    studies.protect_inputs(args)
     table = args.table or "summary"
     if table != "summary" and not args.probes and not args.calls.is_dir():
         raise InputError(f"the table {table} needs the probes: give --probes, or a result folder")
@@ -36,15 +36,17 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _evaluations(args: argparse.Namespace) -> Iterator[Evaluation]:
-    options = studies.keywords(args, "state coverage overlap tolerance fpr tpr")
+    options = given(args, "evaluate") | {"state": args.state, "coverage": args.coverage}
     if not (folder := studies.result_folder(args)):
-        segments = read_segments(args.calls, threshold=args.threshold)
+        segments = studies.read_calls(args.calls, args)
         truth = studies.read_truth(args, set(segments["sample"]))
         yield evaluate(segments, truth, probes=studies.read_given_probes(args), **options)
         return
-    samples = list(folder.run["samples"])
-    truth = studies.read_truth(args, samples)
+    truth = studies.read_truth(args, folder.names)
+    truth_of = dict.fromkeys(folder.names, truth)
     if truth is not None and "sample" in truth.columns:
-        samples = list(pair_samples(samples, by_sample(truth), "the calls and the reference regions"))
-    for sample in samples:
-        yield evaluate(folder.load(sample), truth, **options)
+        parts = by_sample(truth)
+        pairs = pair_samples(folder.names, parts, "the calls and the reference regions")
+        truth_of = {sample: parts[name] for sample, name in pairs.items()}
+    for sample, regions in truth_of.items():
+        yield evaluate(filtered(folder.load(sample), args), regions, **options)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from parsicnv.cli.console import ProgressBar, refuse_overwriting, say
+from parsicnv.cli.console import ProgressBar, say
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.cli.settings import (
     add_genome_options,
@@ -31,7 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_overwriting(args.inputs, args.output)
     with ProgressBar("training") as progress:
         model = fit_files(
             args.inputs,

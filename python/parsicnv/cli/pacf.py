@@ -7,8 +7,8 @@ from typing import cast
 import polars as pl
 
 from parsicnv.analysis.autocorrelation import Sampler, pacf
-from parsicnv.cli import studies
 from parsicnv.cli.console import ProgressBar, add_table_output, emit
+from parsicnv.cli.flags import Flags, given
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.cli.settings import add_threads_option
 from parsicnv.io import read_input
@@ -28,20 +28,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="fit a model of each order; none if the list is empty (default: 0 to 5)",
     )
-    add = studies.Keywords(parser, pacf).add
-    add("lags", "the longest distance, in probes", metavar="N")
-    add("seed", "for shuffling, training and sampling", metavar="N")
+    add = Flags(parser, "pacf", pacf).add
+    add("lags", "the longest distance, in probes")
+    add("shuffles", "how many shuffled profiles to average")
+    add("seed", "for shuffling, training and sampling")
     add_threads_option(parser)
     add_table_output(parser)
     add_reading_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    studies.protect_inputs(args)
-    methods = [PHMM(order=order, seed=args.seed) for order in dict.fromkeys(args.orders)]
+    options = given(args, "pacf")
+    methods = [PHMM(order=order, seed=options.get("seed", 0)) for order in dict.fromkeys(args.orders)]
     probes = read_input(args.input, reading_options(args)).probes
     models = (_fitted(probes, method, args.threads) for method in methods)
-    emit(pacf(probes, models, lags=args.lags, seed=args.seed), args.output)
+    emit(pacf(probes, models, **options), args.output)
 
 
 def _fitted(probes: pl.DataFrame, method: PHMM, threads: int | None) -> Sampler:

@@ -1,114 +1,99 @@
-"""The options that choose a method and describe the genome."""
+"""The flags that choose a method and describe the genome.
+
+Declaring them loads no Polars, so that `--help` answers at once.
+"""
 
 import argparse
 import dataclasses
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from parsicnv.data.genome import SEXES, Genome
+from parsicnv.cli.flags import Flags, flag_name, given, number_or
 from parsicnv.errors import InputError
-from parsicnv.io import read_features
-from parsicnv.io.read.sample_sheet import read_sample_sheet
-from parsicnv.methods.base import Method
-from parsicnv.methods.registry import METHODS, load_model
-from parsicnv.options import Option, options_of
+from parsicnv.methods.registry import METHOD_NAMES, load_model, method_class
+from parsicnv.options import options_of
 
-_PREFIX = "method_"
+if TYPE_CHECKING:
+    from parsicnv.data.genome import Genome
+    from parsicnv.methods.base import Method
+
+_SEXES = ("female", "male")
 
 
-def add_threads_option(parser: argparse.ArgumentParser) -> None:
+def add_threads_option(parser: Any) -> None:
     parser.add_argument(
         "--threads", type=int, metavar="N", help="by default all cores; results do not depend on it"
     )
 
 
 def add_method_options(
-    parser: argparse.ArgumentParser, methods: Iterable[str], skip: Iterable[str] = ()
+    parser: argparse.ArgumentParser, methods: Sequence[str], skip: Collection[str] = ()
 ) -> None:
-    """A flag for each option of these methods, under the heading of the methods that share it."""
-    users: dict[str, dict[str, tuple[Option, object]]] = {}
-    for method in methods:
-        for name, declared in options_of(METHODS[method]).items():
-            users.setdefault(name, {})[method] = declared
-    groups: dict[str, Any] = {}
-    for name, by_method in users.items():
-        if name not in skip:
-            title = f"options of {', '.join(by_method)}"
-            groups[title] = groups.get(title) or parser.add_argument_group(title)
-            groups[title].add_argument(_flag(name), dest=_PREFIX + name, **_argument(by_method))
+    """Adds the flags of these methods. The help shows those of the chosen method alone."""
+    peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    peek.add_argument("--method", nargs="?")
+    peek.add_argument("-h", "--help", action="store_true")
+    asked = peek.parse_known_args(parser.get_default("arguments"))[0]
+    chosen = [name for name in methods if name == asked.method or len(methods) == 1]
+    others = [] if asked.help else [name for name in methods if name not in chosen]
+    taken = set(skip)
+    for name in (*chosen, *others):
+        method = method_class(name)
+        group = parser.add_argument_group(f"options of --method {name}")
+        Flags(group, "method", method).add_declared(skip=taken, hidden=name not in chosen)
+        taken.update(options_of(method))
+    if not chosen:
+        parser.epilog = f"Each method has options of its own: see {parser.prog} --method NAME --help."
 
 
 def method_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Those that were given."""
-    given = {
-        name: value for name, value in vars(args).items() if name.startswith(_PREFIX) and value is not None
-    }
-    return {name.removeprefix(_PREFIX): value for name, value in given.items()}
+    return given(args, "method")
 
 
-def chosen_method(args: argparse.Namespace) -> Method:
-    given = method_options(args)
-    if getattr(args, "model", None):
-        method: Method = load_model(args.model)
-    else:
-        method = METHODS[args.method or ("phmm" if "order" in given else "auto")]()
+def chosen_method(args: argparse.Namespace) -> "Method":
+    options, model = method_options(args), getattr(args, "model", None)
+    name = args.method or ("phmm" if "order" in options else METHOD_NAMES[0])
+    method = load_model(model) if model else method_class(name)()
     known = options_of(method)
     # Any method takes a seed, so that one script can run them all.
-    for name in sorted(given.keys() - known.keys() - {"seed"}):
-        users = ", ".join(user for user, other in METHODS.items() if name in options_of(other))
-        subject = "a fitted model" if getattr(args, "model", None) else f"the method {method.name}"
-        raise InputError(f"{_flag(name)} is not an option of {subject}, but of --method {users}")
-    return dataclasses.replace(method, **{name: value for name, value in given.items() if name in known})
+    for keyword in sorted(options.keys() - known.keys() - {"seed"}):
+        users = ", ".join(other for other in METHOD_NAMES if keyword in options_of(method_class(other)))
+        subject = "a fitted model" if model else f"the method {method.name}"
+        raise InputError(f"{flag_name(keyword)} is not an option of {subject}, but of --method {users}")
+    return dataclasses.replace(method, **{name: value for name, value in options.items() if name in known})
 
 
 def add_genome_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("genome").add_argument
-    add("--gaps", metavar="BED", help="regions, such as centromeres, that no segment crosses")
-    add("--max-gap", type=int, metavar="BASES", help="no segment crosses more than this without a probe")
-    add("--sex-chromosomes", type=_names, metavar="X,Y", help="by default X, Y, Z and W; '' for none")
-    add("--sex", choices=SEXES, help="of the samples; sex chromosomes are called against it")
-    add("--reference-sex", choices=SEXES, help="of the reference; needed with a sample's sex")
-    add("--purity", type=float, help="the share of tumour cells; segments then get a copy number")
-    add("--ploidy", type=float, default=2.0, help="the tumour's copies at the neutral level (default 2)")
-    add("--sample-sheet", metavar="FILE", help="a table with sample and any of sex, purity, ploidy")
-
-
-def chosen_genome(args: argparse.Namespace) -> Genome:
-    facts = {name: getattr(args, name) for name in ("sex", "purity", "ploidy")}
-    return Genome(
-        gaps=read_features(args.gaps) if args.gaps else None,
-        max_gap=args.max_gap,
-        sex_chromosomes=args.sex_chromosomes,
-        reference_sex=args.reference_sex,
-        **(read_sample_sheet(args.sample_sheet, facts) if args.sample_sheet else facts),
+    samples = parser.add_argument_group("what you know of the samples")
+    add = Flags(samples, "genome").add
+    add(
+        "purity",
+        "the share of tumour cells; segments then get copy numbers",
+        type=number_or(float, ["estimate"]),
+        metavar="X|estimate",
     )
+    add("ploidy", "the tumour's; by default estimated with the purity, or else 2", type=float)
+    add("sex", "by default inferred from X and Y", choices=_SEXES, type=str.lower)
+    add("reference_sex", "of the reference, where the data cannot tell it", choices=_SEXES, type=str.lower)
+    samples.add_argument(
+        "--sample-sheet", type=Path, metavar="FILE", help="a table with sample and any of sex, purity, ploidy"
+    )
+    add = Flags(parser.add_argument_group("what you know of the genome"), "genome").add
+    add("gaps", "regions, such as centromeres, that no segment crosses", type=Path, metavar="BED")
+    add("max_gap", "no segment crosses more than this without a probe", type=int, metavar="BASES")
+    add("sex_chromosomes", "by default X, Y, Z and W; '' for none", metavar="X,Y")
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def chosen_genome(args: argparse.Namespace) -> "Genome":
+    from parsicnv.data.genome import Genome
+    from parsicnv.io import read_features
+    from parsicnv.io.read.sample_sheet import read_sample_sheet
 
-
-def _argument(by_method: dict[str, tuple[Option, object]]) -> dict[str, Any]:
-    declared = next(iter(by_method.values()))[0]
-    defaults = {method: default for method, (_, default) in by_method.items() if default is not None}
-    same = len(set(defaults.values())) == 1 and len(defaults) == len(by_method)
-    told = str(next(iter(defaults.values()))) if same else "; ".join(f"{m} {d}" for m, d in defaults.items())
-    help = (declared.help + (f" (default {told})" if told else "")).replace("%", "%%")
-    if declared.kind is bool:
-        return {"help": help, "action": argparse.BooleanOptionalAction}
-    choices = dict.fromkeys(choice for own, _ in by_method.values() for choice in own.choices)
-    forms = [*choices, *{int: ["N"], float: ["X"]}.get(declared.kind, [])]
-    return {"help": help, "type": _parser_of(declared.kind, choices), "metavar": "|".join(forms)}
-
-
-def _parser_of(kind: type, choices: Iterable[str]) -> Callable[[str], object]:
-    def parse(text: str) -> object:
-        return text if text in choices else kind(text)
-
-    # argparse shows this name in its message.
-    parse.__name__ = kind.__name__
-    return parse
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    options = given(args, "genome")
+    if "gaps" in options:
+        options["gaps"] = read_features(options["gaps"])
+    if args.sample_sheet:
+        facts = {fact: options.get(fact) for fact in ("sex", "purity", "ploidy")}
+        options |= read_sample_sheet(args.sample_sheet, facts)
+    return Genome(**options)

@@ -10,9 +10,11 @@ from typing import Any
 import polars as pl
 
 from parsicnv.analysis.truth import label_probes
-from parsicnv.cli.console import add_table_output, refuse_overwriting
+from parsicnv.cli.console import add_table_output
+from parsicnv.cli.filters import add_filter_options, filtered
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.data.frames import STATES
+from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError, listed
 from parsicnv.io import ReadOptions, read_features, read_input, read_segments
 from parsicnv.io.read.columns import ROLES
@@ -45,7 +47,14 @@ class Keywords:
         )
 
 
-def add_threshold(parser: argparse.ArgumentParser) -> None:
+def add_cohort(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("calls", type=Path, nargs="+", metavar="CALLS", help=CALLS_HELP)
+    add_call_options(parser)
+
+
+def add_call_options(parser: argparse.ArgumentParser) -> None:
+    """The flags that say which segments are calls."""
+    add_filter_options(parser)
     parser.add_argument(
         "--threshold",
         type=float,
@@ -60,7 +69,7 @@ def add_calls_with_probes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--probes", type=Path, metavar="FILE", help="the probes behind another tool's segments"
     )
-    add_threshold(parser)
+    add_call_options(parser)
     add_reading_options(parser)
 
 
@@ -73,7 +82,12 @@ def add_truth_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_features(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
+def add_features(
+    parser: argparse.ArgumentParser,
+    *,
+    required: bool = True,
+    help: str = "GFF3, GTF, BED, UCSC cytobands or TAIR's transposons",
+) -> None:
     parser.add_argument(
         "--features",
         type=Path,
@@ -81,7 +95,7 @@ def add_features(parser: argparse.ArgumentParser, *, required: bool = True) -> N
         action="extend",
         required=required,
         metavar="FILE",
-        help="GFF3, GTF, BED, UCSC cytobands or TAIR's transposons",
+        help=help,
     )
     parser.add_argument(
         "--type", nargs="+", action="extend", help="keep only features of these types, such as gene"
@@ -98,18 +112,16 @@ def keywords(args: argparse.Namespace, names: str) -> dict[str, Any]:
 
 
 def protect_inputs(args: argparse.Namespace, *further_outputs: str | None) -> None:
-    given = (
-        value if isinstance(value, list) else [value]
-        for name, value in vars(args).items()
-        if name != "output"
-    )
-    paths = [path for values in given for path in values if isinstance(path, Path)]
-    for output in filter(None, (args.output, *further_outputs)):
-        refuse_overwriting(paths, Path(output))
+    """Every command's inputs are protected by `main`."""
 
 
-def read_all_segments(paths: Sequence[Path], threshold: float) -> pl.DataFrame:
-    parts = [read_segments(path, threshold=threshold) for path in paths]
+def read_calls(path: Path, args: argparse.Namespace) -> pl.DataFrame:
+    """The segments of a result folder or a file, less the calls that the flags leave out."""
+    return filtered(read_segments(path, threshold=args.threshold), args)
+
+
+def read_cohort(args: argparse.Namespace) -> pl.DataFrame:
+    parts = [read_calls(path, args) for path in args.calls]
     files = Counter(name for part in parts for name in part["sample"].unique())
     if repeated := sorted(name for name, count in files.items() if count > 1):
         raise InputError(f"more than one input holds the sample {listed(repeated)}")
@@ -127,8 +139,22 @@ def read_given_probes(args: argparse.Namespace) -> pl.DataFrame | None:
     return read_input(args.probes, reading_options(args)).probes if args.probes else None
 
 
-def read_all_features(paths: Sequence[Path], types: Collection[str] | None) -> pl.DataFrame:
-    features = pl.concat(map(read_features, paths), how="diagonal_relaxed")
+def genes_of_probes(args: argparse.Namespace) -> pl.DataFrame | None:
+    """The genes that the probes in the cohort's result folders name."""
+    named = [ResultFolder(path).genes for path in args.calls if path.is_dir()]
+    found = [genes for genes in named if genes is not None]
+    return probe_genes(pl.concat(found).rename({"name": "gene"})) if found else None
+
+
+def read_genes(args: argparse.Namespace) -> pl.DataFrame:
+    """The features of `--features`, or else the probes' genes."""
+    if (features := read_features_of(args) if args.features else genes_of_probes(args)) is None:
+        raise InputError("the probes name no genes, so this needs --features")
+    return features
+
+
+def read_features_of(args: argparse.Namespace) -> pl.DataFrame:
+    features, types = pl.concat(map(read_features, args.features), how="diagonal_relaxed"), args.type
     if not types:
         return features
     present = features["type"].unique(maintain_order=True).to_list()
