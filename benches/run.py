@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 import parsicnv as pc
+from parsicnv.methods.registry import METHOD_NAMES
 from shapes import SHAPES
 from timing import DNACOPY, Run, best_run, best_time, figure, header, row
 
