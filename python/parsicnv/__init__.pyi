@@ -19,6 +19,8 @@ from .analysis.ranking import roc as roc
 from .analysis.recurrence import Frequency as Frequency
 from .analysis.recurrence import frequency as frequency
 from .analysis.truth import label_probes as label_probes
+from .counts.coverage import CoverageOptions as CoverageOptions
+from .counts.coverage import coverage as coverage
 from .counts.normalize import normalize as normalize
 from .counts.reference import Reference as Reference
 from .counts.reference import load_reference as load_reference

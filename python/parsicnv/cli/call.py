@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING
 from parsicnv.cli.console import ProgressBar
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.cli.settings import (
+    add_coverage_options,
     add_genome_options,
     add_method_options,
     add_threads_option,
     chosen_genome,
     chosen_method,
+    coverage_options,
 )
 from parsicnv.errors import InputError
 from parsicnv.methods.registry import METHOD_NAMES
@@ -31,7 +33,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="BAM or CRAM files, counts, or log-ratios")
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="the result folder")
+    add(
+        "--reference",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="FILE",
+        help="normal samples to compare with, or a file from `parsicnv reference`",
+    )
+    add(
+        "--alleles",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="FILE",
+        help="a VCF with allelic depths, or a table of allele fractions or counts",
+    )
     add("--fresh", action="store_true", help="start afresh: remove the samples that the folder holds")
+    add_coverage_options(parser)
     add_genome_options(parser)
     running = parser.add_argument_group("methods and machines")
     how = running.add_mutually_exclusive_group()
@@ -53,8 +72,11 @@ def run(args: argparse.Namespace) -> int:
             args.inputs,
             args.output,
             method,
+            reference=args.reference,
+            alleles=args.alleles,
             genome=genome,
             reading=reading,
+            coverage=coverage_options(args),
             fresh=args.fresh,
             threads=args.threads,
             executor=executor,

@@ -1,4 +1,4 @@
-"""The flags that choose a method and describe the genome.
+"""The flags that choose a method, say how reads are counted, and describe the genome.
 
 Declaring them loads no Polars, so that `--help` answers at once.
 """
@@ -15,6 +15,7 @@ from parsicnv.methods.registry import METHOD_NAMES, load_model, method_class
 from parsicnv.options import options_of
 
 if TYPE_CHECKING:
+    from parsicnv.counts.coverage import CoverageOptions
     from parsicnv.data.genome import Genome
     from parsicnv.methods.base import Method
 
@@ -62,6 +63,21 @@ def chosen_method(args: argparse.Namespace) -> "Method":
         subject = "a fitted model" if model else f"the method {method.name}"
         raise InputError(f"{flag_name(keyword)} is not an option of {subject}, but of --method {users}")
     return dataclasses.replace(method, **{name: value for name, value in options.items() if name in known})
+
+
+def add_coverage_options(parser: argparse.ArgumentParser) -> None:
+    add = Flags(parser.add_argument_group("sequencing"), "coverage").add
+    add("fasta", "the genome, for GC correction and for CRAM files", type=Path, metavar="FILE")
+    add("targets", "the captured regions of an exome or a panel", type=Path, metavar="BED")
+    add("bin_size", "also between targets; by default it follows the depth", type=int, metavar="BASES")
+    add("sites", "variants at which the reads' alleles are counted too", type=Path, metavar="VCF")
+    add("min_mapq", "reads of a lower mapping quality are left out (default: 20)", type=int)
+
+
+def coverage_options(args: argparse.Namespace) -> "CoverageOptions":
+    from parsicnv.counts.coverage import CoverageOptions
+
+    return CoverageOptions(**given(args, "coverage"))
 
 
 def add_genome_options(parser: argparse.ArgumentParser) -> None:

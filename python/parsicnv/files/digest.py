@@ -4,11 +4,26 @@ import hashlib
 import json
 from pathlib import Path
 
+_END_BYTES = 2**16
+
 
 def file_digest(path: Path) -> str:
     """The SHA-256 of the file."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(path: Path) -> str:
+    """Stands in for the digest of reads or a genome, which would take as long as the work on them.
+
+    It is made of the file's size, the time of its last change, and its two ends.
+    """
+    status = path.stat()
+    with path.open("rb") as file:
+        head = file.read(_END_BYTES)
+        file.seek(max(status.st_size - _END_BYTES, 0))
+        ends = hashlib.sha256(head + file.read()).hexdigest()
+    return json_digest([status.st_size, status.st_mtime_ns, ends])
 
 
 def json_digest(content: object) -> str:

@@ -1,20 +1,18 @@
-"""The two verbs: `call` and `fit`."""
+"""The two verbs on frames: `call` and `fit`."""
 
-from dataclasses import replace
+from collections.abc import Iterable
 
 import polars as pl
 
-from parsicnv._core import Runner
-from parsicnv.calling.call import call_segments
-from parsicnv.data.frames import Probes
-from parsicnv.data.genes import with_gene_names
+from parsicnv.counts.reference import Reference
+from parsicnv.data.frames import Probes, natural_key
 from parsicnv.data.genome import Genome
-from parsicnv.data.probes import as_probes, sample_name, split_samples
+from parsicnv.data.probes import as_frame
 from parsicnv.data.sample import pool
 from parsicnv.errors import InputError
 from parsicnv.methods.base import Method, Model
 from parsicnv.methods.registry import METHOD_NAMES, method_class
-from parsicnv.preprocess.prepare import naming, prepare, prepare_each
+from parsicnv.pipeline.stages import SampleInput, Stages, sample_inputs, with_sites
 from parsicnv.results.result import Result
 from parsicnv.runtime.threads import Progress, run_each, runner_for
 
@@ -23,6 +21,8 @@ def call(
     probes: Probes,
     method: Method | str | None = None,
     *,
+    reference: Reference | pl.DataFrame | None = None,
+    alleles: pl.DataFrame | None = None,
     genome: Genome | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -30,42 +30,49 @@ def call(
     """Finds the losses and gains of each sample.
 
     Args:
-        probes: A frame with `chrom`, `start`, `log2` and perhaps `sample`, `end`, `weight`;
-            or a vector of log-ratios.
-        method: A method, which is fitted to each sample on its own, or a fitted model. By default `Auto()`.
+        probes: A frame with `chrom`, `start` and one of `log2`, `count` or `depth`, and perhaps `sample`,
+            `end`, `weight`, `gc` and allele fractions or counts. Or a vector of log-ratios.
+        method: A method or its name, which is fitted to each sample on its own; or a fitted model.
+            By default `Auto()`.
+        reference: A `Reference`, or the frame of normal samples to make one from.
+        alleles: Allele fractions or counts at positions of their own, as from `read_alleles`.
         genome: Gaps, sexes, purity and ploidy, where they are known.
         threads: By default all cores. The result does not depend on it.
         progress: Called now and then with the share of the work that is done.
     """
-    method, parts = checked(method), split_samples(as_probes(probes))
+    stages, samples = _stages(method, genome, reference, threads), sample_inputs(probes)
+    if alleles is not None:
+        samples = with_sites(samples, as_frame(alleles), is_whole_run=True)
 
-    def job(part: pl.DataFrame, progress: Progress) -> Result:
-        return call_sample(part, method, genome or Genome(), runner_for(threads, progress))
+    def job(sample: SampleInput, progress: Progress) -> Result:
+        return stages.call(sample, runner_for(threads, progress))
 
-    return Result.concat(run_each(job, parts, max(map(len, parts)), threads, progress))
+    most_probes = max(sample.probes.height for sample in samples)
+    return Result.concat(run_each(job, samples, most_probes, threads, progress))
 
 
 def fit(
     probes: Probes,
     method: Method | str | None = None,
     *,
+    reference: Reference | pl.DataFrame | None = None,
     genome: Genome | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Model:
     """Trains one model on all the samples, each centred on its own. The arguments are those of `call`."""
-    method, runner = checked(method), runner_for(threads, progress)
-    return method.fit(pool([sample for _, sample in prepare_each(probes, method.center, genome)]), runner)
+    return fit_samples(sample_inputs(probes), _stages(method, genome, reference, threads), threads, progress)
 
 
-def call_sample(probes: pl.DataFrame, method: Method, genome: Genome, runner: Runner) -> Result:
-    with naming(sample_name(probes)):
-        probes, sample = prepare(probes, method.center, genome)
-        result = call_segments(probes, sample, method.segment(sample, runner), method.name)
-    return replace(result, segments=with_gene_names(result.segments, probes))
+def fit_samples(
+    samples: Iterable[SampleInput], stages: Stages, threads: int | None, progress: Progress | None
+) -> Model:
+    prepared = [stages.prepare(sample, runner_for(threads)) for sample in samples]
+    prepared.sort(key=lambda sample: natural_key(sample.name))
+    return stages.method.fit(pool(prepared), runner_for(threads, progress))
 
 
-def checked(method: object) -> Method:
+def as_method(method: object) -> Method:
     """The method that the user means: an object, a name with default settings, or None for the default."""
     if isinstance(method, Method):
         return method
@@ -75,3 +82,13 @@ def checked(method: object) -> Method:
         f"method must be one of {', '.join(METHOD_NAMES)}, a method such as PHMM(order=4), or a fitted "
         f"model; got {method!r}"
     )
+
+
+def _stages(method: object, genome: Genome | None, reference: object, threads: int | None) -> Stages:
+    if reference is not None and not isinstance(reference, Reference):
+        if not hasattr(reference, "columns"):
+            raise InputError(
+                "reference must be a Reference or a frame of normals; open a file with load_reference"
+            )
+        reference = Reference.fit(reference, threads=threads)
+    return Stages(as_method(method), genome or Genome(), reference)

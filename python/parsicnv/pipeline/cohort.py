@@ -2,33 +2,34 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from parsicnv._core import __version__
-from parsicnv.data.frames import natural_key
+from parsicnv.counts.coverage import CoverageOptions
+from parsicnv.counts.reference import Reference
 from parsicnv.data.genome import Genome
-from parsicnv.data.probes import as_probes, sample_name, split_samples
-from parsicnv.data.sample import pool
 from parsicnv.errors import InputError
 from parsicnv.files.atomic import WriteError
 from parsicnv.files.digest import json_digest
-from parsicnv.io import ReadOptions, read_input
+from parsicnv.io import ReadOptions
 from parsicnv.methods.base import Method, Model
-from parsicnv.pipeline.call import call_sample, checked
+from parsicnv.pipeline.call import as_method, fit_samples
+from parsicnv.pipeline.inputs import InputReader, Paths, distinct_paths
 from parsicnv.pipeline.resume import EarlierSamples, Task
 from parsicnv.pipeline.settings import Settings
-from parsicnv.preprocess.prepare import prepare_each
+from parsicnv.pipeline.stages import SampleInput, Stages, with_sites
 from parsicnv.results.layout import Json
+from parsicnv.results.result import stack
 from parsicnv.results.writer import FolderWriter
 from parsicnv.runtime.threads import Progress, outcome_of, run_each, runner_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 # A probe takes at least so many bytes of a file, so the file's size bounds their number.
 _BYTES_PER_PROBE = 10
@@ -59,8 +60,11 @@ def call_files(
     folder: str | os.PathLike[str],
     method: Method | str | None = None,
     *,
+    reference: Reference | Paths | None = None,
+    alleles: Paths | None = None,
     genome: Genome | None = None,
     reading: ReadOptions | None = None,
+    coverage: CoverageOptions | None = None,
     fresh: bool = False,
     threads: int | None = None,
     executor: "Executor | None" = None,
@@ -73,18 +77,31 @@ def call_files(
     already stay in the result.
 
     Args:
+        paths: BAM or CRAM files, or tables of counts, depths or log-ratios.
+        reference: A `Reference`, the file of a saved one, or the files of the normal samples.
+        alleles: Files for `read_alleles`, whose samples pair with those of the inputs by name.
+        coverage: How reads are counted. Its FASTA gives tables their GC content too.
         fresh: Call every input anew, and remove all other samples from the folder.
         executor: Runs one task for each file, on machines that see the same files. Worker processes must be
             spawned, not forked. By default this process does the work.
         threads: For this process, or for each task of the executor.
         command: Kept in `run.json` as the way to repeat the run.
     """
-    files, writer = _distinct(paths), FolderWriter(folder)
-    settings = Settings(checked(method), genome or Genome(), reading or ReadOptions())
-    with writer.claimed(files, fresh=fresh) as earlier_run:
+    files, writer, method = distinct_paths(paths), FolderWriter(folder), as_method(method)
+    reader = InputReader(reading or ReadOptions(), coverage or CoverageOptions())
+    allele_files = distinct_paths(alleles) if alleles else []
+    with writer.claimed([*files, *allele_files], fresh=fresh) as earlier_run:
+        if reference is not None and not isinstance(reference, Reference):
+            reference = reader.reference_of(reference, genome, threads, progress)
+        reader = replace(reader, bins=reference.bins) if reference else reader
+        stages = Stages(method, genome or Genome(), reference)
+        settings = Settings(stages, reader, allele_files)
         earlier = EarlierSamples(Path(folder), earlier_run, settings, fresh=fresh)
         tasks = [earlier.resumed(Task.of(file, settings)) for file in files]
-        job = _Job(settings, writer, threads, frozenset(name for task in tasks for name in task.done))
+        done = frozenset(name for task in tasks for name in task.done)
+        job = _Job(
+            reader, stages, settings, writer, threads, done, _read_alleles(allele_files), len(files) == 1
+        )
         earlier.refuse_losing_any(tasks, job.samples_of)
         outcomes = _run(job, [task for task in tasks if not task.is_finished], executor, progress)
         sources, clashes = _sources_of_samples(tasks, outcomes)
@@ -118,14 +135,16 @@ def fit_files(
     on_reading: Callable[[str], object] | None = None,
 ) -> Model:
     """Trains one model on every sample of every file. `on_reading` is told how each file was understood."""
-    method, samples = checked(method), []
-    for file in _distinct(paths):
-        found = read_input(file, reading)
-        if on_reading:
-            on_reading(found.describe())
-        samples += [sample for _, sample in prepare_each(found.probes, method.center, genome)]
-    samples.sort(key=lambda sample: natural_key(sample.name))
-    return method.fit(pool(samples), runner_for(threads, progress))
+    reader = InputReader(reading or ReadOptions())
+
+    def samples() -> Iterator[SampleInput]:
+        for file in distinct_paths(paths):
+            contents = reader.read(file, threads)
+            if on_reading:
+                on_reading(contents.account)
+            yield from contents.samples
+
+    return fit_samples(samples(), Stages(as_method(method), genome or Genome()), threads, progress)
 
 
 @dataclass
@@ -139,43 +158,56 @@ class _Outcome:
 class _Job:
     """What a worker needs to turn a task into sample folders. Doing a task twice does no harm."""
 
+    reader: InputReader
+    stages: Stages
     settings: Settings
     writer: FolderWriter
     threads: int | None
     done: frozenset[str]
     """Samples that are not written again, even if another file has one of the same name."""
+    alleles: pl.DataFrame | None
+    has_one_input: bool
 
     def __call__(self, task: Task, progress: Progress | None = None) -> _Outcome:
-        settings = self.settings
         try:
-            found = read_input(task.path, settings.reading)
-            parts = split_samples(as_probes(found.probes))
+            contents = self.reader.read(task.path, self.threads, progress)
+            samples = contents.samples
+            if self.alleles is not None:
+                samples = with_sites(samples, self.alleles, is_whole_run=self.has_one_input)
         except (InputError, OSError) as error:
             return _Outcome(failures=[str(error)])
-        reading = found.describe()
-        waiting = {name: part for part in parts if (name := sample_name(part)) not in task.done}
+        waiting = [sample for sample in samples if sample.name not in task.done]
+        of_input = {"samples_in_input": len(samples), "reading": contents.account}
 
-        def call_one(name: str, progress: Progress) -> str | None:
+        def call_one(sample: SampleInput, progress: Progress) -> str | None:
             """Returns the message of a failure."""
-            if name in self.done:
+            if sample.name in self.done:
                 return None
-            origin = task.origin_of(name, settings) | {"samples_in_input": len(parts), "reading": reading}
+            origin = task.origin_of(sample.name, self.settings) | of_input
             key = json_digest([task.key, origin["facts"]])
             try:
-                runner = runner_for(self.threads, progress)
-                result = call_sample(waiting[name], settings.method, settings.genome, runner)
-                self.writer.add(name, result.frames, result.models.get(name), key, origin)
+                result = self.stages.call(sample, runner_for(self.threads, progress))
+                self.writer.add(sample.name, result.frames, result.models.get(sample.name), key, origin)
             except InputError as error:
                 return f"{task.path}: {error}"
             return None
 
-        failures = run_each(call_one, list(waiting), max(map(len, parts)), self.threads, progress)
-        called = [name for name, failure in zip(waiting, failures, strict=True) if not failure]
-        return _Outcome(called, list(filter(None, failures)), reading)
+        most_probes = max(sample.probes.height for sample in samples)
+        failures = run_each(call_one, waiting, most_probes, self.threads, progress)
+        called = [sample.name for sample, failure in zip(waiting, failures, strict=True) if not failure]
+        return _Outcome(called, list(filter(None, failures)), contents.account)
 
     def samples_of(self, task: Task) -> Sequence[str]:
         """The names in an input. A pipe is not looked into, since it can be read only once."""
-        return read_input(task.path, self.settings.reading).samples if task.size else ()
+        return self.reader.sample_names(task.path) if task.size else ()
+
+
+def _read_alleles(paths: list[Path]) -> pl.DataFrame | None:
+    if not paths:
+        return None
+    from parsicnv.io.read.alleles import read_alleles
+
+    return stack(map(read_alleles, paths))
 
 
 def _run(
@@ -192,8 +224,7 @@ def _run(
 def _distribute(
     job: _Job, tasks: Sequence[Task], executor: "Executor", progress: Progress | None
 ) -> list[_Outcome]:
-    # Workers may have started in another directory.
-    job = replace(job, settings=job.settings.with_absolute_paths())
+    job = replace(job, reader=job.reader.with_absolute_paths())
     futures = [executor.submit(job, replace(task, path=task.path.absolute())) for task in tasks]
     outcomes = []
     try:
@@ -234,15 +265,8 @@ def _run_description(
     return {
         "parsicnv": __version__,
         "command": command,
-        "settings": settings.description,
-        "seed": getattr(settings.method, "seed", None),
-        "inputs": list({entry["sha256"]: entry for entry in inputs}.values()),
+        "settings": settings.shared,
+        "seed": settings.shared.get("seed"),
+        "inputs": list({json_digest(entry): entry for entry in inputs}.values()),
         "failures": failures,
     }
-
-
-def _distinct(paths: Paths) -> list[Path]:
-    given = [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
-    if not given:
-        raise InputError("there are no input files")
-    return list({path.absolute(): path for path in given}.values())

@@ -3,14 +3,14 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from parsicnv.data.frames import natural_key
 from parsicnv.errors import InputError, listed
 from parsicnv.files.digest import json_digest
-from parsicnv.pipeline.settings import Settings, input_digest
+from parsicnv.pipeline.settings import Settings, identity_of
 from parsicnv.results.layout import Json, SampleRecord, sample_records
 
 AFRESH = "start afresh with --fresh (fresh=True in Python)"
@@ -22,20 +22,20 @@ class Task:
 
     path: Path
     size: int
-    sha256: str
     key: str
     """Changes with the input's content, and with any setting that all its samples share."""
+    identity: Json = field(compare=False)
     done: tuple[str, ...] = ()
     is_finished: bool = False
 
     @classmethod
     def of(cls, path: Path, settings: Settings) -> Self:
-        sha256 = input_digest(path)
-        key = json_digest([settings.digest, settings.reading_description, path.name, sha256])
-        return cls(path, path.stat().st_size if os.path.isfile(path) else 0, sha256, key)  # noqa: PTH113
+        identity = identity_of(path)
+        key = json_digest([settings.digest, settings.reading, path.name, identity])
+        return cls(path, path.stat().st_size if os.path.isfile(path) else 0, key, identity)  # noqa: PTH113
 
     def description(self, settings: Settings) -> Json:
-        return {"path": str(self.path), "sha256": self.sha256, "reading": settings.reading_description}
+        return {"path": str(self.path), **self.identity, "reading": settings.reading}
 
     def origin_of(self, sample: str, settings: Settings) -> Json:
         """What a sample's record notes, so that a later run can tell whether it is still current."""
@@ -91,14 +91,17 @@ class EarlierSamples:
 
     def replaced(self, sources: Mapping[str, Task]) -> list[str]:
         """The samples that were called anew from another file than before."""
-        earlier = {
-            name: self.records[name].origin.get("input", {}) for name in sources if name in self.records
-        }
-        return [
-            name
-            for name, was in earlier.items()
-            if was and was["path"] != str(sources[name].path) and was["sha256"] != sources[name].sha256
-        ]
+
+        def had_another_file(name: str, task: Task) -> bool:
+            earlier = self.records[name].origin.get("input", {}) if name in self.records else {}
+            is_same_content = task.identity.items() <= earlier.items()
+            return (
+                bool(earlier)
+                and not is_same_content
+                and Path(earlier["path"]).resolve() != task.path.resolve()
+            )
+
+        return [name for name, task in sources.items() if had_another_file(name, task)]
 
     def _fits(self, sample: str) -> bool:
         """Whether the sample's result can stand beside those of this run."""

@@ -1,78 +1,67 @@
-"""All that a run is told, and its description in `run.json`."""
+"""A run's settings as plain JSON: for `run.json`, and to tell whether an earlier result is still current."""
 
 import dataclasses
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from parsicnv._core import __version__
-from parsicnv.data.genome import Genome
-from parsicnv.files.digest import file_digest, json_digest
-from parsicnv.io import ReadOptions
-from parsicnv.methods.base import Method, Model
+from parsicnv.counts.coverage import is_alignment_file
+from parsicnv.files.digest import file_digest, fingerprint, json_digest
+from parsicnv.methods.base import Model
+from parsicnv.pipeline.inputs import InputReader, files_named_in
+from parsicnv.pipeline.stages import Stages
 from parsicnv.results.layout import Json
 
 # The fields of a `Genome` that may differ from sample to sample.
 _FACTS = ("sex", "purity", "ploidy")
 
 
-@dataclass(frozen=True, eq=False)
 class Settings:
-    """How inputs are read and called."""
+    """The settings of a run, by how far they reach.
 
-    method: Method
-    genome: Genome
-    reading: ReadOptions
+    Attributes:
+        shared: What all samples of a result folder must have in common.
+        digest: Of those settings and the release.
+        reading: How the inputs are read, which may differ between the runs that fill one folder.
+    """
 
-    @cached_property
-    def description(self) -> Json:
-        """What all samples of a result folder must share."""
-        method = self.method
+    def __init__(self, stages: Stages, reader: InputReader, allele_files: Sequence[Path]) -> None:
+        method, genome = stages.method, _fields(stages.genome)
+        self._facts = {fact: genome.pop(fact) for fact in _FACTS}
         options = {"model": json.loads(method.to_json())} if isinstance(method, Model) else _fields(method)
-        genome = {name: value for name, value in _fields(self.genome).items() if name not in _FACTS}
-        return _as_json({"method": method.name, **options, "genome": genome})
-
-    @cached_property
-    def digest(self) -> str:
-        return json_digest([__version__, self.description])
-
-    @cached_property
-    def reading_description(self) -> Json:
-        """How the inputs are read, which may differ between the runs that fill one folder."""
-        described = _fields(self.reading)
-        if self.reading.probe_map:
-            described["probe_map_sha256"] = input_digest(Path(self.reading.probe_map))
-        return _as_json(described)
-
-    def with_absolute_paths(self) -> Self:
-        probe_map = self.reading.probe_map and str(Path(self.reading.probe_map).absolute())
-        return replace(self, reading=replace(self.reading, probe_map=probe_map))
+        reference = stages.reference and stages.reference.digest
+        self.shared = _as_json({"method": method.name, **options, "genome": genome, "reference": reference})
+        self.digest = json_digest([__version__, self.shared])
+        files = files_named_in(reader.reading) | files_named_in(reader.coverage)
+        described = {name: identity_of(path, is_huge=name == "fasta") for name, path in files.items()}
+        described["alleles"] = {path.name: identity_of(path) for path in allele_files}
+        self.reading = _as_json(_fields(reader.reading) | _fields(reader.coverage) | described)
 
     def facts_of(self, sample: str) -> Json:
         """The sex, purity and ploidy that are stated for a sample."""
-        stated = {fact: getattr(self.genome, fact) for fact in _FACTS}
-        for_all = {fact: value for fact, value in stated.items() if not isinstance(value, Mapping)}
+        for_all = {fact: value for fact, value in self._facts.items() if not isinstance(value, Mapping)}
         facts = _as_json(for_all) | self.facts_by_name(sample)
         return {fact: value for fact, value in facts.items() if value is not None}
 
     def facts_by_name(self, sample: str) -> Json:
         """Those facts that are stated for this sample by its name."""
-        stated = {fact: getattr(self.genome, fact) for fact in _FACTS}
-        named = {fact: of for fact, of in stated.items() if isinstance(of, Mapping) and sample in of}
+        named = {fact: of for fact, of in self._facts.items() if isinstance(of, Mapping) and sample in of}
         return _as_json({fact: of[sample] for fact, of in named.items()})
 
 
-def input_digest(path: Path) -> str:
-    """The file's SHA-256. A pipe, or a file that cannot be read, never counts as seen before."""
-    is_readable = os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
-    return file_digest(path) if is_readable else os.urandom(32).hex()
+def identity_of(path: Path, *, is_huge: bool = False) -> Json:
+    """What tells whether a file has changed. A pipe or an unreadable file never counts as seen before."""
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
+        return {"fingerprint": os.urandom(32).hex()}
+    if is_huge or is_alignment_file(path):
+        return {"fingerprint": fingerprint(path)}
+    return {"sha256": file_digest(path)}
 
 
 def _fields(settings: Any) -> Json:

@@ -1,5 +1,6 @@
 """Writes a result folder. At every moment, each of its files is whole or absent."""
 
+import logging
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,6 +24,8 @@ _LOCK = ".parsicnv-lock"
 _ROW_GROUP = 2**20
 # The title of every report ends like this, within the page's first lines.
 _REPORT_TITLE_END, _REPORT_HEAD_BYTES = " · parsicnv</title>".encode(), 4096
+
+_log = logging.getLogger(__name__)
 
 
 class FolderWriter:
@@ -72,6 +75,7 @@ class FolderWriter:
             tables = [name for name in frames if name not in layout.FRAMES]
             SampleRecord(draft, sample, key, sizes, checksums, tables, origin).write()
             self._move_into_place(draft, sample)
+        _log.info("%s: written", sample)
 
     def finish(self, samples: Iterable[str], run: Mapping[str, object], *, fresh: bool = False) -> list[Path]:
         """Makes these samples the folder's result. All files are drafted first, and `run.json` comes last.
@@ -100,6 +104,7 @@ class FolderWriter:
             stale_reports = self._remove_reports() if is_changed else []
         if fresh:
             self._remove_samples_except(listed)
+        _log.info("merged the tables of %s", self.path)
         return stale_reports
 
     @contextmanager

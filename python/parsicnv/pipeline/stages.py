@@ -1,0 +1,119 @@
+"""One sample's way through the stages: normalising, preprocessing, segmenting and calling."""
+
+import logging
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from parsicnv._core import Runner
+from parsicnv.calling.call import call_segments
+from parsicnv.counts.normalize import Normalized, as_bins, needs_normalizing, normalize_sample
+from parsicnv.counts.reference import Reference
+from parsicnv.data.frames import Probes
+from parsicnv.data.genes import with_gene_names
+from parsicnv.data.genome import Genome
+from parsicnv.data.probes import as_frame, as_probes, sample_name, split_samples
+from parsicnv.data.sample import Sample
+from parsicnv.errors import InputError, listed
+from parsicnv.methods.base import Method
+from parsicnv.preprocess.prepare import naming, prepare
+from parsicnv.results.result import Result
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class SampleInput:
+    """What was measured of one sample."""
+
+    name: str
+    probes: pl.DataFrame
+    """Log-ratios, counts or depths."""
+    sites: pl.DataFrame | None = None
+    """Allele fractions or counts at positions of their own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """What the stages are told, which is the same for all samples of a run."""
+
+    method: Method
+    genome: Genome
+    reference: Reference | None = None
+
+    def call(self, measured: SampleInput, runner: Runner) -> Result:
+        with naming(measured.name):
+            probes, sample, normalized = self._prepare(measured, runner)
+            segmentation = self.method.segment(sample, runner)
+            _log.info(
+                "%s: found %d segments with %s", sample.name, len(segmentation.starts), self.method.name
+            )
+            result = call_segments(probes, sample, segmentation, self.method.name)
+        result = replace(result, segments=with_gene_names(result.segments, probes))
+        if normalized is None:
+            return result
+        samples = result.samples.hstack(normalized.summary).select(pl.exclude("qc_flags"), "qc_flags")
+        return replace(result, samples=samples, tables={**result.tables, "bias": normalized.bias})
+
+    def prepare(self, measured: SampleInput, runner: Runner) -> Sample:
+        """The sample as a method sees it."""
+        with naming(measured.name):
+            return self._prepare(measured, runner)[1]
+
+    def _prepare(
+        self, measured: SampleInput, runner: Runner
+    ) -> tuple[pl.DataFrame, Sample, Normalized | None]:
+        probes, normalized = measured.probes, None
+        if needs_normalizing(probes, self.reference):
+            normalized = normalize_sample(probes, self.reference, runner, self.genome)
+            probes = as_probes(normalized.probes)
+            _log.info("%s: normalised by %s", measured.name, normalized.summary["normalization"][0])
+        probes, sample = prepare(probes, self.method.center, self.genome)
+        _log.info(
+            "%s: prepared %d probes, with the baseline at %+.3f", sample.name, len(sample), sample.shift
+        )
+        return probes, sample, normalized
+
+
+def sample_inputs(probes: Probes) -> list[SampleInput]:
+    """Each sample of whatever the user passed, or a file held."""
+    frame = as_frame(probes)
+    if "log2" in frame.columns or not {"count", "depth", "ref_count"} & set(frame.columns):
+        return [SampleInput(sample_name(part), part) for part in split_samples(as_probes(frame))]
+    return list(map(_from_counts, split_samples(as_bins(_with_site_depths(frame)))))
+
+
+def with_sites(samples: list[SampleInput], alleles: pl.DataFrame, *, is_whole_run: bool) -> list[SampleInput]:
+    """The samples with their rows of `alleles`. They pair by name, unless a run has just one of each."""
+    if "sample" not in alleles.columns:
+        alleles = alleles.with_columns(sample=pl.lit(samples[0].name))
+    sites_of = {sample_name(part): part for part in split_samples(alleles)}
+    if is_whole_run and len(samples) == len(sites_of) == 1:
+        return [replace(samples[0], sites=alleles)]
+    if missing := [sample.name for sample in samples if sample.name not in sites_of]:
+        raise InputError(f"there are no alleles of sample {listed(missing)}, only of {listed(sites_of)}")
+    return [replace(sample, sites=sites_of[sample.name]) for sample in samples]
+
+
+def _from_counts(frame: pl.DataFrame) -> SampleInput:
+    """Counts from `coverage` hold the sites as rows of their own, which have no count."""
+    if {"count", "ref_count"} <= set(frame.columns) and frame["count"].has_nulls():
+        from parsicnv.counts.coverage_sites import split_sites
+
+        return SampleInput(sample_name(frame), *split_sites(frame))
+    return SampleInput(sample_name(frame), frame)
+
+
+def _with_site_depths(frame: pl.DataFrame) -> pl.DataFrame:
+    """Where there are allele counts alone, the reads at the sites stand in for the coverage."""
+    if {"count", "depth"} & set(frame.columns):
+        return frame
+    depth = pl.col("ref_count") + pl.col("alt_count")
+    if "normal_ref_count" not in frame.columns:
+        return frame.with_columns(count=depth)
+    normal = pl.col("normal_ref_count") + pl.col("normal_alt_count")
+    # Half a read keeps a site without reads finite. The weight is the inverse of the Poisson variance.
+    ratio, weight = (depth + 0.5) / (normal + 0.5), 1 / (1 / (depth + 0.5) + 1 / (normal + 0.5))
+    log2 = pl.when(normal > 0).then(ratio.log(2))
+    usual = log2.median().over("sample") if "sample" in frame.columns else log2.median()
+    return frame.with_columns(log2=log2 - usual, weight=weight, count=depth)
