@@ -11,6 +11,7 @@ mod error;
 mod fasta;
 mod pileup;
 mod tally;
+mod write;
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -26,6 +27,7 @@ pub use self::fasta::{Composition, Fasta};
 pub use self::pileup::{AlleleCounts, Sites};
 use self::tally::Tally;
 pub use self::tally::{Bins, Counts, Layout, Totals};
+pub use self::write::{SimulatedRead, write_bam};
 use crate::Monitor;
 
 #[derive(Debug, Clone, PartialEq, Eq)]

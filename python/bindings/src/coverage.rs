@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use parsicnv::coverage::{self, Bins, CramReference, FileError, Layout, Sites};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use parsicnv::coverage::{self, Bins, CramReference, FileError, Layout, SimulatedRead, Sites};
 use pyo3::prelude::*;
 
 use crate::runner::{Runner, to_python};
@@ -178,7 +178,35 @@ impl AlignmentFile {
     }
 }
 
+/// Reads a `simulation.reads.Reads`.
+#[derive(FromPyObject)]
+struct ReadColumns<'py> {
+    contig: Integers<'py>,
+    start: Integers<'py>,
+    flags: Integers<'py>,
+    mapq: Integers<'py>,
+    bases: PyReadonlyArray2<'py, u8>,
+}
+
+#[pyfunction]
+fn write_bam(py: Python<'_>, path: PathBuf, contigs: Vec<(String, u64)>, reads: ReadColumns) -> PyResult<()> {
+    let contigs: Vec<_> =
+        contigs.into_iter().map(|(name, length)| coverage::Contig { name, length }).collect();
+    let (contig, start) = (reads.contig.as_slice()?, reads.start.as_slice()?);
+    let (flags, mapq) = (reads.flags.as_slice()?, reads.mapq.as_slice()?);
+    let rows = reads.bases.as_slice()?.chunks(reads.bases.as_array().ncols()).enumerate();
+    let reads = rows.map(|(row, bases)| SimulatedRead {
+        contig: contig[row] as usize,
+        start: start[row] as usize,
+        flags: flags[row] as u16,
+        mapq: mapq[row] as u8,
+        bases,
+    });
+    Ok(py.detach(|| coverage::write_bam(&path, &contigs, reads))?)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(write_bam, module)?)?;
     module.add_class::<FastaFile>()?;
     module.add_class::<BaseComposition>()?;
     module.add_class::<AlignmentFile>()?;

@@ -5,34 +5,24 @@ from pathlib import Path
 
 import polars as pl
 
-from parsicnv.cli.console import ProgressBar, counted, emit, refuse_overwriting, say
+from parsicnv.cli.console import ProgressBar, counted, emit, say
+from parsicnv.cli.flags import Flags, given
 from parsicnv.cli.settings import add_threads_option
-from parsicnv.counts.coverage import MIN_MAPQ, CoverageOptions, count_reads, split_sites
+from parsicnv.counts.coverage import CoverageOptions, count_reads, split_sites
 from parsicnv.files.atomic import replacing
 
 
 def add_coverage_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("counting reads").add_argument
-    add("--fasta", type=Path, metavar="FILE", help="the genome, for GC content and for CRAM files")
-    add("--targets", type=Path, metavar="BED", help="the captured regions of an exome or a panel")
-    add(
-        "--bin-size",
-        type=int,
-        metavar="N",
-        help="in bases, also between targets; by default it follows the depth",
-    )
-    add("--sites", type=Path, metavar="VCF", help="variants at which the alleles are counted too")
-    add(
-        "--min-mapq",
-        type=int,
-        default=MIN_MAPQ,
-        metavar="N",
-        help=f"the least mapping quality (default {MIN_MAPQ})",
-    )
+    add = Flags(parser.add_argument_group("counting reads"), "coverage", CoverageOptions).add
+    add("fasta", "the genome, for GC content and for CRAM files", type=Path, metavar="FILE")
+    add("targets", "the captured regions of an exome or a panel", type=Path, metavar="BED")
+    add("bin_size", "in bases, also between targets; by default it follows the depth", type=int)
+    add("sites", "variants at which the alleles are counted too", type=Path, metavar="VCF")
+    add("min_mapq", "the least mapping quality of a read that counts")
 
 
 def coverage_options(args: argparse.Namespace) -> CoverageOptions:
-    return CoverageOptions(args.fasta, args.bin_size, args.targets, args.sites, args.min_mapq)
+    return CoverageOptions(**given(args, "coverage"))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,16 +37,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_overwriting(filter(None, [*args.inputs, args.fasta, args.targets, args.sites]), args.output)
     with ProgressBar("counting reads") as progress:
         counts = count_reads(args.inputs, coverage_options(args), threads=args.threads, progress=progress)
-    if args.output and args.output.suffix.lower() == ".parquet":
-        with replacing(args.output) as draft:
-            counts.write_parquet(draft)
-    else:
-        emit(counts, args.output)
+    write_table(counts, args.output)
     for sample in counts.partition_by("sample"):
         say(_summary(sample))
+
+
+def write_table(table: pl.DataFrame, path: Path | None) -> None:
+    """As Parquet if the name asks for it, and otherwise as TSV."""
+    if path and path.suffix.lower() == ".parquet":
+        with replacing(path) as draft:
+            table.write_parquet(draft)
+    else:
+        emit(table, path)
 
 
 def _summary(sample: pl.DataFrame) -> str:
