@@ -14,8 +14,8 @@ from parsicnv.simulation.reads import simulate_reads
 _READ_KINDS = ("reads", "panel")
 _KINDS_HELP = (
     "log-ratios: tiling (thousands of short losses), tumour (long segments under waves), flat (no change),"
-    " cohort (tumours in two groups), trio (parents and a child); or a genome and BAM files: reads (of the whole"
-    " genome), panel (captured)"
+    " cohort (tumours in two groups), trio (parents and a child); or a genome and BAM files: reads (of the"
+    " whole genome), panel (captured)"
 )
 
 
@@ -67,7 +67,6 @@ def _write_reads(args: argparse.Namespace) -> None:
 
 def _write_profile(args: argparse.Namespace) -> None:
     probes = simulate(args.kind, **given(args, "common"), **given(args, "profile"))
-    write_table(probes, args.output)
     if args.sample_sheet:
         write_table(probes.select("sample", "group").unique(maintain_order=True), Path(args.sample_sheet))
     if args.pedigree:
@@ -77,5 +76,6 @@ def _write_profile(args: argparse.Namespace) -> None:
         rows = [(father, 0, 0, 1), (mother, 0, 0, 2), (child, father, mother, 0)]
         with replacing(args.pedigree) as draft:
             draft.write_text("".join("\t".join(map(str, ("family", *row, 0))) + "\n" for row in rows))
+    write_table(probes, args.output)
     changed = probes.filter(probes["truth"] != "neutral").height
     say(f"simulated {counted(probes.height, 'probe')}, {changed:,} of them changed; see the column truth")
