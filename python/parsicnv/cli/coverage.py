@@ -6,23 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from parsicnv.cli.console import ProgressBar, counted, emit, say
-from parsicnv.cli.flags import Flags, given
-from parsicnv.cli.settings import add_threads_option
-from parsicnv.counts.coverage import CoverageOptions, count_reads, split_sites
+from parsicnv.cli.settings import add_coverage_options, add_threads_option, coverage_options
+from parsicnv.counts.coverage import count_reads
+from parsicnv.counts.coverage_sites import split_sites
 from parsicnv.files.atomic import replacing
-
-
-def add_coverage_options(parser: argparse.ArgumentParser) -> None:
-    add = Flags(parser.add_argument_group("counting reads"), "coverage", CoverageOptions).add
-    add("fasta", "the genome, for GC content and for CRAM files", type=Path, metavar="FILE")
-    add("targets", "the captured regions of an exome or a panel", type=Path, metavar="BED")
-    add("bin_size", "in bases, also between targets; by default it follows the depth", type=int)
-    add("sites", "variants at which the alleles are counted too", type=Path, metavar="VCF")
-    add("min_mapq", "the least mapping quality of a read that counts")
-
-
-def coverage_options(args: argparse.Namespace) -> CoverageOptions:
-    return CoverageOptions(**given(args, "coverage"))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

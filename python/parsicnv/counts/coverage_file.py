@@ -1,7 +1,5 @@
 """One BAM or CRAM file: its name, the genome that its header describes, and a pass over its reads."""
 
-import gzip
-import zlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,23 +14,6 @@ from parsicnv.data.intervals import Axis
 from parsicnv.errors import InputError, listed
 from parsicnv.io.read.fasta import MITOCHONDRION, Fasta
 from parsicnv.io.table.source import FilePath, naming_file, stem
-
-
-def is_alignment_file(path: FilePath) -> bool:
-    """Whether a file starts as a BAM or CRAM file does, or is named like one and too damaged to tell."""
-    file = Path(path).expanduser()
-    if not file.is_file():
-        return False
-    try:
-        with file.open("rb") as stream:
-            if stream.read(5) in (b"CRAM\2", b"CRAM\3", b"CRAM\4"):
-                return True
-        with gzip.open(file) as stream:
-            if magic := stream.read(4):
-                return magic == b"BAM\1"
-    except (OSError, EOFError, zlib.error):
-        pass
-    return file.suffix.lower() in (".bam", ".cram")
 
 
 def sample_names(paths: Sequence[FilePath]) -> list[str]:
