@@ -23,12 +23,19 @@ def reference_data():
     folder = os.environ.get("PARSICNV_REFERENCE_DATA")
     if not folder:
         pytest.skip("PARSICNV_REFERENCE_DATA is not set")
+    if not Path(folder, "truth").is_dir():
+        pytest.fail(f"PARSICNV_REFERENCE_DATA names {folder}, which does not hold the reference data")
     return Path(folder)
 
 
 @pytest.fixture(scope="session")
-def coriell_file():
-    return Path(__file__).parent.parent / "data" / "coriell.tsv"
+def repository():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def coriell_file(repository):
+    return repository / "data" / "coriell.tsv"
 
 
 @pytest.fixture

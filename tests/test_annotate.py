@@ -126,3 +126,10 @@ def test_another_build_is_named():
 def test_bad_segments_are_refused(segments, message):
     with pytest.raises(pc.InputError, match=message):
         pc.annotate(segments, BANDS)
+
+
+def test_neutral_rows_are_given_per_feature_when_asked_for():
+    segments = regions([("1", 0, 10), ("1", 10, 20)], sample="s", state=["loss", "neutral"])
+    features = regions([("1", 2, 4), ("1", 12, 14)], name=["lost", "kept"])
+    assert pc.annotate(segments, features, per="feature")["name"].to_list() == ["lost"]
+    assert pc.annotate(segments, features, per="feature", neutral=True)["name"].to_list() == ["lost", "kept"]

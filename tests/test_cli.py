@@ -163,3 +163,30 @@ def test_copy_numbers_of_a_tetraploid_read_back_with_their_states(cli, coriell_f
     cli("export", tmp_path, "--sample", "GM05296", "-o", tmp_path / "one.cns")
     called = pc.load_result(tmp_path, "GM05296").segments
     assert pc.read_segments(tmp_path / "one.cns")["state"].equals(called["state"])
+
+
+@pytest.mark.parametrize("words", [["--help"], ["call", "--help"]])
+def test_help_does_not_load_polars(words):
+    command = [sys.executable, "-X", "importtime", "-m", "parsicnv", *words]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert ("argparse" in ended.stderr, "polars" in ended.stderr) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"), [([], False), (["--method", "cbs"], True), (["--method=hmm"], False)]
+)
+def test_a_methods_flags_appear_with_that_method(cli, capfd, words, shown):
+    with pytest.raises(SystemExit, match="0"):
+        cli("call", *words, "--help")
+    assert ("--undo-splits" in capfd.readouterr().out) == shown
+
+
+def test_flags_cannot_be_abbreviated(cli, coriell_file, tmp_path):
+    with pytest.raises(SystemExit, match="2"):
+        cli("call", coriell_file, "-o", tmp_path, "--reference-se", "male")
+
+
+def test_the_log_goes_through_logging(cli, coriell_file, tmp_path, caplog):
+    assert "GM05296: found" not in cli("call", coriell_file, "-o", tmp_path / "quiet").err
+    assert "GM05296: found" in cli("call", coriell_file, "-o", tmp_path / "loud", "--verbose").err
+    assert any(record.name.startswith("parsicnv.") for record in caplog.records)

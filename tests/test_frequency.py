@@ -72,3 +72,12 @@ def test_a_cohort_without_calls_has_no_regions():
     found = pc.frequency(segments(["....", "...."]))
     assert found.regions.is_empty()
     assert found.track.select("start", "end", "loss", "q_gain").rows() == [(0, 310, 0, 1)]
+
+
+def test_calls_alone_are_not_taken_for_the_whole_cohort():
+    calls = segments([".-..", "...."]).filter(pl.col("state") != "neutral")
+    with pytest.raises(pc.InputError, match="samples without calls would not be counted"):
+        pc.frequency(calls)
+    assert pc.frequency(calls, n_samples=2).track["loss"].to_list() == [0.5]
+    with pytest.warns(UserWarning, match="1 samples that have a call"):
+        pc.frequency(calls.drop("n_probes"))

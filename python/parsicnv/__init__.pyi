@@ -58,3 +58,4 @@ from .results.folder import ResultFolder as ResultFolder
 from .results.folder import load_result as load_result
 from .results.result import Result as Result
 from .simulation.profiles import simulate as simulate
+from .simulation.reads import simulate_reads as simulate_reads

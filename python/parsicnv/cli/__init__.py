@@ -35,7 +35,7 @@ COMMANDS = {
     "fit": "train one model on one or more samples",
     "sweep": "train models over orders and tree priors, and pick the best",
     "pacf": "show the partial autocorrelation, a guide to the model's order",
-    "simulate": "write simulated data with their truth",
+    "simulate": "write simulated log-ratios or reads with their truth",
 }
 INTERRUPTED = 130
 

@@ -16,6 +16,7 @@ from parsicnv.cli.settings import (
     add_coverage_options,
     add_genome_options,
     add_method_options,
+    add_reference_option,
     add_threads_option,
     chosen_genome,
     chosen_method,
@@ -33,14 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="BAM or CRAM files, counts, or log-ratios")
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="the result folder")
-    add(
-        "--reference",
-        nargs="+",
-        action="extend",
-        type=Path,
-        metavar="FILE",
-        help="normal samples to compare with, or a file from `parsicnv reference`",
-    )
+    add_reference_option(parser)
     add(
         "--alleles",
         nargs="+",

@@ -65,6 +65,17 @@ def chosen_method(args: argparse.Namespace) -> "Method":
     return dataclasses.replace(method, **{name: value for name, value in options.items() if name in known})
 
 
+def add_reference_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reference",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="FILE",
+        help="normal samples to compare with, or a file from `parsicnv reference`",
+    )
+
+
 def add_coverage_options(parser: argparse.ArgumentParser) -> None:
     add = Flags(parser.add_argument_group("sequencing"), "coverage").add
     add("fasta", "the genome, for GC correction and for CRAM files", type=Path, metavar="FILE")

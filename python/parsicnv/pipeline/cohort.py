@@ -91,9 +91,7 @@ def call_files(
     reader = InputReader(reading or ReadOptions(), coverage or CoverageOptions())
     allele_files = distinct_paths(alleles) if alleles else []
     with writer.claimed([*files, *allele_files], fresh=fresh) as earlier_run:
-        if reference is not None and not isinstance(reference, Reference):
-            reference = reader.reference_of(reference, genome, threads, progress)
-        reader = replace(reader, bins=reference.bins) if reference else reader
+        reader, reference = reader.against(reference, genome, threads, progress)
         stages = Stages(method, genome or Genome(), reference)
         settings = Settings(stages, reader, allele_files)
         earlier = EarlierSamples(Path(folder), earlier_run, settings, fresh=fresh)
@@ -128,14 +126,17 @@ def fit_files(
     paths: Paths,
     method: Method | str | None = None,
     *,
+    reference: Reference | Paths | None = None,
     genome: Genome | None = None,
     reading: ReadOptions | None = None,
+    coverage: CoverageOptions | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
     on_reading: Callable[[str], object] | None = None,
 ) -> Model:
     """Trains one model on every sample of every file. `on_reading` is told how each file was understood."""
-    reader = InputReader(reading or ReadOptions())
+    reader = InputReader(reading or ReadOptions(), coverage or CoverageOptions())
+    reader, reference = reader.against(reference, genome, threads)
 
     def samples() -> Iterator[SampleInput]:
         for file in distinct_paths(paths):
@@ -144,7 +145,7 @@ def fit_files(
                 on_reading(contents.account)
             yield from contents.samples
 
-    return fit_samples(samples(), Stages(as_method(method), genome or Genome()), threads, progress)
+    return fit_samples(samples(), Stages(as_method(method), genome or Genome(), reference), threads, progress)
 
 
 @dataclass

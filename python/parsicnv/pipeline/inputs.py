@@ -60,6 +60,20 @@ class InputReader:
             return [self.reading.sample_name or path.stem]
         return read_input(path, self.reading).samples
 
+    def against(
+        self,
+        reference: Reference | Paths | None,
+        genome: Genome | None,
+        threads: int | None,
+        progress: Progress | None = None,
+    ) -> tuple[Self, Reference | None]:
+        """The reference that the user means, and a reader that counts reads in its bins."""
+        if reference is None:
+            return self, None
+        if not isinstance(reference, Reference):
+            reference = self.reference_of(reference, genome, threads, progress)
+        return replace(self, bins=reference.bins), reference
+
     def reference_of(
         self, paths: Paths, genome: Genome | None, threads: int | None, progress: Progress | None = None
     ) -> Reference:

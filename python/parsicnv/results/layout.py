@@ -90,7 +90,9 @@ def read_run(folder: Path) -> Json | None:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{folder} has format version {version}, which needs a newer parsicnv")
     if version not in range(1, FORMAT_VERSION + 1) or not _lists_samples(samples):
-        raise DamagedRunError(f"{folder / RUN} is missing or damaged; call the samples into the folder anew")
+        raise DamagedRunError(
+            f"{folder / RUN} is missing or damaged; start the folder afresh with `parsicnv call --fresh`"
+        )
     return run
 
 

@@ -129,11 +129,9 @@ class FolderWriter:
         try:
             return layout.read_run(self.path)
         except layout.DamagedRunError:
-            if fresh:
-                return {}
-            raise InputError(
-                f"{self.path / RUN} is missing or damaged; start afresh with --fresh (fresh=True in Python)"
-            ) from None
+            if not fresh:
+                raise
+            return {}
 
     def _refuse_replacing(self, inputs: Iterable[Path], *, is_ours: bool) -> None:
         taken = [path for path in layout.own_files(self.path) if path.exists()]
