@@ -1,1 +1,1 @@
-"""Allele fractions: joint segmentation, purity and ploidy."""
+"""Joint segmentation of log-ratios and alleles, and the fit of purity, ploidy and copy numbers."""

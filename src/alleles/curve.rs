@@ -1,0 +1,99 @@
+//! The log-likelihood of a run of sites over the grid of imbalances.
+
+use std::ops::{Add, Sub};
+
+use super::platform::{GRID, ImbalanceScale, Row};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Curve([f64; GRID]);
+
+/// The top of a curve, found between the grid's points by a parabola.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Peak {
+    pub place: f64,
+    pub height: f64,
+    curvature: f64,
+}
+
+/// A measurement with a Gaussian error.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    pub value: f64,
+    pub variance: f64,
+}
+
+impl Curve {
+    pub fn of(rows: &[Row], codes: &[u32]) -> Self {
+        let mut curve = Self::default();
+        for &code in codes {
+            curve.0.iter_mut().zip(&rows[code as usize]).for_each(|(sum, &term)| *sum += f64::from(term));
+        }
+        curve
+    }
+
+    pub fn at_balance(&self) -> f64 {
+        self.0[0]
+    }
+
+    pub fn peak(&self) -> Peak {
+        let values = &self.0;
+        let (mut best, mut top) = (0, values[0]);
+        for (at, &value) in values.iter().enumerate() {
+            if value > top {
+                (best, top) = (at, value);
+            }
+        }
+        let middle = best.clamp(1, GRID - 2);
+        let slope = (values[middle + 1] - values[middle - 1]) / 2.0;
+        let curvature = 2.0 * values[middle] - values[middle + 1] - values[middle - 1];
+        if curvature <= 0.0 {
+            return Peak { place: best as f64, height: top, curvature: 0.0 };
+        }
+        let shift = (slope / curvature).clamp(-1.0, 1.0);
+        let height = values[middle] + shift * (slope - 0.5 * curvature * shift);
+        Peak { place: middle as f64 + shift, height, curvature }
+    }
+
+    /// The most likely spread. Its error comes from the whole curve, which few sites leave far from a parabola.
+    pub fn spread(&self, scale: &ImbalanceScale, sites: usize) -> Estimate {
+        let peak = self.peak();
+        let (mut mass, mut squares) = (0.0, 0.0);
+        for (at, value) in self.0.iter().enumerate() {
+            let weight = (value - peak.height).max(-700.0).exp();
+            mass += weight;
+            squares += weight * (at as f64 - peak.place).powi(2);
+        }
+        let step = scale.grid_step().powi(2);
+        // The grid cannot resolve a peak that is narrower than its step.
+        let resolved = peak.curvature < 2.0 || squares > mass;
+        let variance = step * if resolved { squares / mass } else { peak.curvature.recip() };
+        Estimate {
+            value: scale.at_grid(peak.place),
+            variance: variance.max(scale.noise.powi(2) / sites as f64),
+        }
+    }
+}
+
+impl Peak {
+    /// One site's log-likelihood at this peak's imbalance.
+    pub fn of_site(&self, row: &Row) -> f64 {
+        let below = (self.place as usize).min(GRID - 2);
+        f64::from(row[below]) + (self.place - below as f64) * f64::from(row[below + 1] - row[below])
+    }
+}
+
+impl Add for Curve {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] + other.0[at]))
+    }
+}
+
+impl Sub for Curve {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] - other.0[at]))
+    }
+}

@@ -1,0 +1,251 @@
+//! The likelihood of a mixture, summed over all that could explain each cluster.
+
+use std::f64::consts::{SQRT_2, TAU};
+
+use statrs::function::erf::erf;
+
+use super::clusters::Observation;
+use super::platform::ImbalanceScale;
+use super::settings::{Settings, Tolerance};
+use super::states::{Mixture, State, Weights};
+
+/// Explanations further off than this many standard deviations are passed over.
+const REACH: f64 = 6.0;
+/// The states considered lie within this many copies of the total that a level implies.
+const MOST_COPIES_OFF: f64 = 4.0;
+const GREATEST_TOTAL: f64 = 1000.0;
+/// The curved path from one state to the next is taken as this many straight pieces.
+const PIECES: u32 = 3;
+/// An unexplained cluster is uniform over this range of levels, and over all spreads.
+const LEVEL_RANGE: f64 = 2.0;
+
+/// One account of a cluster.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Explanation {
+    Clonal(State),
+    /// The share `fraction` of the tumour's cells are in the state `to`, and the others in `from`.
+    Subclonal {
+        from: State,
+        to: State,
+        fraction: f64,
+    },
+    /// The germline has no heterozygous sites here, so only the state's total shows.
+    Inherited(State),
+}
+
+/// A cluster, with all its errors and its prior weights.
+#[derive(Debug, Clone)]
+pub(super) struct Target<'a> {
+    pub observed: Observation,
+    pub weights: Weights<'a>,
+}
+
+/// What the likelihood needs to know beside the clusters.
+#[derive(Debug, Clone, Copy)]
+pub struct Model<'a> {
+    pub scale: Option<ImbalanceScale>,
+    /// Whether a normal has shown the sites to be heterozygous.
+    pub paired: bool,
+    pub settings: &'a Settings,
+}
+
+/// A place relative to a cluster, in standard deviations of its level and of its spread.
+pub(super) type Residual = [f64; 2];
+
+pub(super) fn dot(a: Residual, b: Residual) -> f64 {
+    a[0] * b[0] + a[1] * b[1]
+}
+
+impl<'a> Model<'a> {
+    /// The log-likelihood of clusters, largest first, when the platform's misfit is `misfit_scale` times the typical.
+    pub fn log_likelihood(&self, clusters: &[Observation], mixture: &Mixture, misfit_scale: f64) -> f64 {
+        let weights: Vec<_> =
+            clusters.iter().map(|cluster| Weights::new(cluster.share, self.settings)).collect();
+        let commonest = clusters.first().map_or(0.0, |largest| largest.level.value);
+        self.evaluate(&self.targets(clusters, &weights, commonest, misfit_scale), mixture).0
+    }
+
+    pub(super) fn targets(
+        &self,
+        clusters: &[Observation],
+        weights: &[Weights<'a>],
+        commonest: f64,
+        misfit_scale: f64,
+    ) -> Vec<Target<'a>> {
+        let bending = self.scale.map_or(0.0, |scale| self.settings.bending * (1.0 - scale.span));
+        let misfit = &self.settings.misfit;
+        let tolerance = Tolerance { relative_imbalance: misfit.relative_imbalance + bending, ..*misfit };
+        let target = |(cluster, weights): (&Observation, &Weights<'a>)| Target {
+            observed: cluster.widened(&tolerance, misfit_scale, commonest, self.scale.as_ref()),
+            weights: weights.clone(),
+        };
+        clusters.iter().zip(weights).map(target).collect()
+    }
+
+    /// The log-likelihood, and whether the genome has more probably doubled.
+    pub(super) fn evaluate(&self, targets: &[Target], mixture: &Mixture) -> (f64, bool) {
+        let mut by_kind = [1.0 - self.settings.doubled, self.settings.doubled].map(f64::ln);
+        for target in targets {
+            let mut sums = [self.unexplained(target); 2];
+            self.explain(target, mixture, |_, weights| sums = [sums[0] + weights[0], sums[1] + weights[1]]);
+            let Observation { level, spread, .. } = target.observed;
+            let normaliser =
+                (TAU * level.variance * spread.map_or(1.0, |spread| TAU * spread.variance)).sqrt();
+            for (total, sum) in by_kind.iter_mut().zip(sums) {
+                *total += target.weights.influence * (sum / normaliser).ln();
+            }
+        }
+        let [plain, doubled] = by_kind;
+        (plain.max(doubled) + (-(plain - doubled).abs()).exp().ln_1p(), doubled > plain)
+    }
+
+    /// The weight of no explanation at all, on the scale of those that `explain` gives.
+    pub(super) fn unexplained(&self, target: &Target) -> f64 {
+        let Observation { level, spread, .. } = target.observed;
+        let of_spread = spread.map_or(1.0, |spread| (TAU * spread.variance).sqrt().min(1.0));
+        target.weights.unexplained() * (TAU * level.variance).sqrt() / LEVEL_RANGE * of_spread
+    }
+
+    /// Visits each explanation within reach, with its prior weights times `exp(-distance² / 2)`.
+    pub(super) fn explain(
+        &self,
+        target: &Target,
+        mixture: &Mixture,
+        mut visit: impl FnMut(Explanation, [f64; 2]),
+    ) {
+        let Target { observed, weights } = target;
+        let mut offer = |explanation, weights: [f64; 2], closeness: f64| {
+            visit(explanation, weights.map(|weight| weight * closeness));
+        };
+        let reach = REACH * observed.level.variance.sqrt();
+        let implied = |level: f64| mixture.total(level).clamp(0.0, GREATEST_TOTAL);
+        let middle = implied(observed.level.value);
+        let least = implied(observed.level.value - reach).max(middle - MOST_COPIES_OFF) as u32;
+        let most = implied(observed.level.value + reach).min(middle + MOST_COPIES_OFF) as u32;
+
+        for total in least..=most {
+            let level_residuals =
+                [0, 1].map(|more| self.level_residual(observed, mixture, f64::from(total + more)));
+            // Amplifications gain one allele, so high totals need not try every division.
+            for state in State::with_total(total).take(6) {
+                let place = |state: State| {
+                    let spread =
+                        self.spread_residual(observed, mixture, state.minor.into(), state.major.into());
+                    [level_residuals[(state.total() - total) as usize], spread]
+                };
+                let here = place(state);
+                if dot(here, here) < REACH * REACH {
+                    offer(Explanation::Clonal(state), weights.clonal(state), (-0.5 * dot(here, here)).exp());
+                }
+                if !self.paired && observed.spread.is_some() {
+                    let inherited = Explanation::Inherited(state);
+                    let there = [here[0], self.homozygous_residual(observed)];
+                    if dot(there, there) < REACH * REACH {
+                        offer(inherited, weights.inherited(state), (-0.5 * dot(there, there)).exp());
+                    }
+                }
+                for to in neighbours(state) {
+                    if let Some((fraction, closeness)) =
+                        self.along_path(observed, mixture, [state, to], [here, place(to)])
+                    {
+                        offer(
+                            Explanation::Subclonal { from: state, to, fraction },
+                            weights.subclonal(state, to),
+                            closeness,
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    /// The nearest fraction on the path between two states, and the mean of `exp(-distance² / 2)` along it.
+    fn along_path(
+        &self,
+        observed: &Observation,
+        mixture: &Mixture,
+        states: [State; 2],
+        ends: [Residual; 2],
+    ) -> Option<(f64, f64)> {
+        // Level and spread each run one way along the path, so its ends bound it.
+        let gap = [0, 1].map(|axis| {
+            ends[0][axis].min(ends[1][axis]).max(0.0) + ends[0][axis].max(ends[1][axis]).min(0.0)
+        });
+        if dot(gap, gap) > REACH * REACH {
+            return None;
+        }
+        let (mut start, mut mean, mut nearest) = (ends[0], 0.0, (f64::INFINITY, 0.0));
+        for piece in 1..=PIECES {
+            let fraction = f64::from(piece) / f64::from(PIECES);
+            let between = Explanation::Subclonal { from: states[0], to: states[1], fraction };
+            let end = if piece == PIECES { ends[1] } else { self.residual(observed, mixture, between) };
+            let step = [end[0] - start[0], end[1] - start[1]];
+            let length = dot(step, step).sqrt().max(1e-6);
+            let along = -dot(start, step) / length;
+            let across = (dot(start, start) - along * along).max(0.0);
+            let distance = across + (along - along.clamp(0.0, length)).powi(2);
+            if distance < REACH * REACH {
+                let covered = 0.5 * (erf((length - along) / SQRT_2) + erf(along / SQRT_2));
+                mean += (-0.5 * across).exp() * TAU.sqrt() * covered / length / f64::from(PIECES);
+                if distance < nearest.0 {
+                    nearest =
+                        (distance, fraction - (1.0 - (along / length).clamp(0.0, 1.0)) / f64::from(PIECES));
+                }
+            }
+            start = end;
+        }
+        (mean > 0.0).then_some((nearest.1, mean))
+    }
+
+    /// Where an explanation lies, seen from the cluster.
+    pub(super) fn residual(
+        &self,
+        observed: &Observation,
+        mixture: &Mixture,
+        explanation: Explanation,
+    ) -> Residual {
+        let (minor, major) = explanation.mean_copies();
+        let spread = match explanation {
+            Explanation::Inherited(_) => self.homozygous_residual(observed),
+            _ => self.spread_residual(observed, mixture, minor, major),
+        };
+        [self.level_residual(observed, mixture, minor + major), spread]
+    }
+
+    fn level_residual(&self, observed: &Observation, mixture: &Mixture, total: f64) -> f64 {
+        (mixture.level(total) - observed.level.value) / observed.level.variance.sqrt()
+    }
+
+    fn spread_residual(&self, observed: &Observation, mixture: &Mixture, minor: f64, major: f64) -> f64 {
+        self.imbalance_residual(observed, mixture.imbalance(minor, major))
+    }
+
+    fn homozygous_residual(&self, observed: &Observation) -> f64 {
+        self.imbalance_residual(observed, 1.0)
+    }
+
+    fn imbalance_residual(&self, observed: &Observation, imbalance: f64) -> f64 {
+        let Some((spread, scale)) = observed.spread.zip(self.scale) else { return 0.0 };
+        (scale.spread(imbalance) - spread.value) / spread.variance.sqrt()
+    }
+}
+
+impl Explanation {
+    /// The tumour cells' mean copies of the minor and the major allele.
+    pub fn mean_copies(self) -> (f64, f64) {
+        match self {
+            Self::Clonal(state) | Self::Inherited(state) => (state.minor.into(), state.major.into()),
+            Self::Subclonal { from, to, fraction } => {
+                let mix = |from: u32, to: u32| f64::from(from) + fraction * (f64::from(to) - f64::from(from));
+                (mix(from.minor, to.minor), mix(from.major, to.major))
+            }
+        }
+    }
+}
+
+/// The states one event away that have no fewer copies: a gain of either allele, or one replacing the other.
+fn neighbours(State { minor, major }: State) -> impl Iterator<Item = State> {
+    let gain_of_minor = (minor < major).then(|| State { minor: minor + 1, major });
+    let replacement = (minor == 1).then(|| State { minor: 0, major: major + 1 });
+    [Some(State { minor, major: major + 1 }), gain_of_minor, replacement].into_iter().flatten()
+}

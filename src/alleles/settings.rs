@@ -1,0 +1,151 @@
+//! Every constant of the model, with its reason.
+
+/// The defaults need no tuning: noise, compression and mapping bias are learnt from each sample.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    /// The share of sites whose fraction means nothing, such as failed probes and paralogues.
+    pub failed_sites: f64,
+    /// The heterozygous sites in a window that noise is learnt on: enough to show an imbalance of one
+    /// standard deviation, and few enough to lie within one segment.
+    pub window_sites: usize,
+    /// The windows that noise is learnt on. They pin it down to 2%, whatever the size of the sample.
+    pub windows: usize,
+    /// A window counts as balanced unless an imbalance gains this many nats. Otherwise chance imbalances
+    /// would absorb part of the noise.
+    pub balance_preference: f64,
+    /// A site is used if the normal is heterozygous there with this probability.
+    pub heterozygous_probability: f64,
+    /// The normal is another person's if the sample contradicts its homozygous sites this often for each of
+    /// its heterozygous ones. Strangers reach 0.7 and relatives 0.4; noise stays below 0.1.
+    pub mismatch_ratio: f64,
+    /// The two are swapped if so much more of the normal's genome than of the tumour's is out of balance.
+    pub swap_excess: f64,
+
+    /// Log-ratios are clipped this many standard deviations from their segment's median.
+    pub clip: f64,
+    /// Degrees of freedom of a difference between levels: waves have heavier tails than a Gaussian.
+    pub level_df: f64,
+    /// The least cost of a breakpoint, in nats. Above it, the cost is the log of a sequence's probes.
+    pub least_penalty: f64,
+    /// What a breakpoint of the caller must gain to stay. The caller has already charged for the search.
+    pub caller_penalty: f64,
+
+    /// How segments of one state scatter beyond their sampling errors.
+    pub scatter: Tolerance,
+    /// How far a state may lie from where the model puts it, on a typical real platform.
+    pub misfit: Tolerance,
+    /// A platform that compresses fractions also bends them, by this share of the compression.
+    pub bending: f64,
+    /// Factors on `misfit`, each with its prior probability. The sample decides between them.
+    pub misfit_scales: [(f64, f64); 4],
+    /// The error of a sex chromosome's normal level, which rests on the reference's mix of sexes.
+    pub sex_chromosome_error: f64,
+    /// Segments share a cluster up to this squared distance, which chance exceeds once in 400.
+    pub cluster_distance: f64,
+
+    /// The independent stretches in a genome: about one for each chromosome arm.
+    pub arms: f64,
+    /// A cluster below this share of the genome counts in proportion, as it may be inherited or an artefact.
+    pub full_weight_share: f64,
+    /// How closely a tumour's shares of states follow their prior; the concentration of a Dirichlet process.
+    pub concentration: f64,
+    /// The chance of 0 to 4 copies of one parent's allele, in a genome that has not doubled and in one that has.
+    pub allele_copies: [[f64; 5]; 2],
+    /// The factor on that chance for each further copy.
+    pub further_copy: f64,
+    /// The loss of one allele often comes with a gain of the other, by this factor more than by chance.
+    pub compensated_loss: f64,
+    /// The prior share of the genome without any copy. Cells survive only short losses of both.
+    pub no_copies: f64,
+    /// The prior share of tumours that have doubled their genome.
+    pub doubled: f64,
+    /// The prior weight of a mixture of two neighbouring states, beside the clonal states' 1.
+    pub subclonal: f64,
+    /// The prior weight of an inherited run of homozygosity, where there is no normal.
+    pub inherited_homozygosity: f64,
+    /// The prior weight of a cluster that fits nothing.
+    pub unexplained: f64,
+    /// Nats for each arm that is not clonal: most of a tumour's genome is.
+    pub cost_of_unclonal_arm: f64,
+    /// The median and the log-scale deviation of an array's compression, which mostly lies from 0.4 to 0.8.
+    pub array_compression: (f64, f64),
+    /// The log-scale deviation of the compression of sequencing, around 1.
+    pub sequencing_compression: f64,
+    /// How closely a fit keeps to a stated ploidy. Users state 2 for a genome whose mean is 2.2.
+    pub stated_ploidy_error: f64,
+
+    /// The nats by which a tumour must beat an unchanged genome for its purity to be told.
+    pub least_evidence: f64,
+    /// Solutions are the same within this purity and this ploidy.
+    pub same_solution: (f64, f64),
+    /// A fit is doubtful if its rivals together have this probability.
+    pub doubt: f64,
+    /// With no purity stated, a sample is a tumour if this many chromosomes are largely changed.
+    /// People are born with one or two at most.
+    pub tumour_chromosomes: usize,
+}
+
+/// Standard deviations that no number of probes reduces.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tolerance {
+    /// Of any level, in log2.
+    pub level: f64,
+    /// Of a level, as a share of its distance from the commonest one.
+    pub relative_level: f64,
+    /// Of any imbalance, as a share of one site's noise.
+    pub imbalance: f64,
+    /// Of an imbalance, as a share of itself.
+    pub relative_imbalance: f64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            failed_sites: 0.005,
+            window_sites: 64,
+            windows: 48,
+            balance_preference: 2.0,
+            heterozygous_probability: 0.9,
+            mismatch_ratio: 0.2,
+            swap_excess: 0.08,
+
+            clip: 3.0,
+            level_df: 30.0,
+            least_penalty: 6.0,
+            caller_penalty: 2.0,
+
+            scatter: Tolerance {
+                level: 0.008,
+                relative_level: 0.02,
+                imbalance: 0.06,
+                relative_imbalance: 0.01,
+            },
+            misfit: Tolerance { level: 0.01, relative_level: 0.06, imbalance: 0.1, relative_imbalance: 0.03 },
+            bending: 0.5,
+            misfit_scales: [(1.0, 0.3), (2.0, 0.15), (0.5, 0.3), (0.2, 0.25)],
+            sex_chromosome_error: 0.06,
+            cluster_distance: 12.0,
+
+            arms: 45.0,
+            full_weight_share: 0.005,
+            concentration: 10.0,
+            allele_copies: [[0.11, 0.76, 0.1, 0.02, 0.006], [0.11, 0.2, 0.52, 0.11, 0.035]],
+            further_copy: 0.4,
+            compensated_loss: 1.5,
+            no_copies: 0.002,
+            doubled: 0.4,
+            subclonal: 0.15,
+            inherited_homozygosity: 0.03,
+            unexplained: 0.02,
+            cost_of_unclonal_arm: 0.15,
+            array_compression: (0.58, 0.3),
+            sequencing_compression: 0.03,
+            stated_ploidy_error: 0.15,
+
+            least_evidence: 5.0,
+            same_solution: (0.05, 0.25),
+            doubt: 0.05,
+            tumour_chromosomes: 3,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Copy-number states: where they lie in a sample, and how probable they are beforehand.
+
+use statrs::function::gamma::ln_gamma;
+
+use super::Settings;
+
+/// Below this mean number of copies, background signal decides the level.
+const LEAST_COPIES: f64 = 0.15;
+/// Each cluster keeps the prior weights of the states up to this total.
+const TABULATED_TOTAL: u32 = 10;
+
+/// The copies of the two parents' alleles in a tumour cell.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct State {
+    pub minor: u32,
+    pub major: u32,
+}
+
+impl State {
+    pub const NORMAL: Self = Self { minor: 1, major: 1 };
+
+    pub fn total(self) -> u32 {
+        self.minor + self.major
+    }
+
+    pub(super) fn with_total(total: u32) -> impl Iterator<Item = Self> {
+        (0..=total / 2).map(move |minor| Self { minor, major: total - minor })
+    }
+
+    /// Its place among all states, by total and then by minor copies.
+    fn index(self) -> usize {
+        ((self.total() + 1).pow(2) / 4 + self.minor) as usize
+    }
+
+    /// Its prior share of a genome that has not doubled, and of one that has.
+    pub fn prior(self, settings: &Settings) -> [f64; 2] {
+        if self.major == 0 {
+            return [settings.no_copies; 2];
+        }
+        settings.allele_copies.map(|chances| {
+            let last = chances.len() - 1;
+            // High amplifications are far commoner than a geometric tail allows.
+            let chance = |copies: u32| match (copies as usize).checked_sub(last) {
+                None => chances[copies as usize],
+                Some(further) => chances[last] * settings.further_copy.powi(further.min(6) as i32),
+            };
+            let orders = if self.minor == self.major { 1.0 } else { 2.0 };
+            let compensation =
+                if self.minor == 0 && self.major > 1 { settings.compensated_loss } else { 1.0 };
+            orders * compensation * chance(self.minor) * chance(self.major)
+        })
+    }
+}
+
+/// The mixture of tumour and normal cells, as the platform shows it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Mixture {
+    pub purity: f64,
+    /// The level of two copies.
+    pub diploid_level: f64,
+    /// The factor on the log-ratios.
+    pub compression: f64,
+}
+
+impl Mixture {
+    /// The mixture in which `total` copies lie at `level`.
+    pub fn anchored(purity: f64, compression: f64, total: f64, level: f64) -> Self {
+        let unshifted = Self { purity, diploid_level: 0.0, compression };
+        Self { diploid_level: level - unshifted.level(total), ..unshifted }
+    }
+
+    /// The mean over all cells, where the tumour's have `total`.
+    pub fn mean_copies(&self, total: f64) -> f64 {
+        self.purity * total + 2.0 * (1.0 - self.purity)
+    }
+
+    pub fn level(&self, total: f64) -> f64 {
+        self.diploid_level + self.compression * (self.mean_copies(total).max(LEAST_COPIES) / 2.0).log2()
+    }
+
+    /// The tumour cells' copies that give a level; the inverse of `level`.
+    pub fn total(&self, level: f64) -> f64 {
+        let mean_copies = 2.0 * ((level - self.diploid_level) / self.compression).min(30.0).exp2();
+        (mean_copies - 2.0 * (1.0 - self.purity)) / self.purity
+    }
+
+    pub fn imbalance(&self, minor: f64, major: f64) -> f64 {
+        self.purity * (major - minor).abs() / self.mean_copies(minor + major).max(LEAST_COPIES)
+    }
+}
+
+/// The prior weights of all that could explain one cluster, in a genome that has not doubled and in one that has.
+///
+/// The shares of a tumour's states follow a Dirichlet process with concentration α around the prior π. A cluster
+/// of n arms then has the weight Γ(απ + n) / (Γ(απ) Γ(n)), which is απ for one arm and favours common states more
+/// as the cluster grows.
+#[derive(Debug, Clone)]
+pub(super) struct Weights<'a> {
+    settings: &'a Settings,
+    arms: f64,
+    clonal: Vec<[f64; 2]>,
+    /// The factor on every explanation that is not a clonal state.
+    unclonal: f64,
+    /// The power on the cluster's likelihood, from 0 to 1.
+    pub influence: f64,
+}
+
+impl<'a> Weights<'a> {
+    pub fn new(share: f64, settings: &'a Settings) -> Self {
+        let arms = (share * settings.arms).max(1.0);
+        let mut weights = Self {
+            settings,
+            arms,
+            clonal: Vec::new(),
+            unclonal: settings.concentration * (-settings.cost_of_unclonal_arm * (arms - 1.0)).exp(),
+            influence: (share / settings.full_weight_share).min(1.0),
+        };
+        weights.clonal =
+            (0..=TABULATED_TOTAL).flat_map(State::with_total).map(|state| weights.clonal(state)).collect();
+        weights
+    }
+
+    pub fn clonal(&self, state: State) -> [f64; 2] {
+        self.clonal.get(state.index()).copied().unwrap_or_else(|| {
+            // Each further arm without any copy is as unlikely as the first.
+            let lethality =
+                if state.major == 0 { self.settings.no_copies.powf(self.arms - 1.0) } else { 1.0 };
+            state.prior(self.settings).map(|prior| {
+                let mass = self.settings.concentration * prior;
+                if self.arms == 1.0 {
+                    return mass;
+                }
+                lethality * (ln_gamma(mass + self.arms) - ln_gamma(mass) - ln_gamma(self.arms)).exp()
+            })
+        })
+    }
+
+    /// Of a mixture of two states. Short stretches are rarely seen to be subclonal.
+    pub fn subclonal(&self, one: State, other: State) -> [f64; 2] {
+        let (one, other) = (one.prior(self.settings), other.prior(self.settings));
+        let factor = self.unclonal * self.settings.subclonal * self.influence;
+        [0, 1].map(|kind| factor * (one[kind] * other[kind]).sqrt())
+    }
+
+    /// Of an inherited run of homozygosity that is in `state` in the tumour.
+    pub fn inherited(&self, state: State) -> [f64; 2] {
+        state.prior(self.settings).map(|prior| self.unclonal * self.settings.inherited_homozygosity * prior)
+    }
+
+    pub fn unexplained(&self) -> f64 {
+        self.unclonal * self.settings.unexplained
+    }
+}
