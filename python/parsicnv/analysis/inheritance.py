@@ -6,10 +6,10 @@ from typing import Final
 import numpy as np
 import polars as pl
 
-from parsicnv.analysis.inputs import by_sample
+from parsicnv.analysis.inputs import by_sample, with_class
 from parsicnv.data.frames import require_columns
 from parsicnv.data.intervals import Axis, Spans
-from parsicnv.data.sample import Floats, Indices
+from parsicnv.data.sample import Floats, Indices, Mask
 from parsicnv.errors import InputError, listed
 from parsicnv.options import check_number
 from parsicnv.results.result import Result
@@ -17,19 +17,18 @@ from parsicnv.results.result import Result
 PARENTS: Final = ("father", "mother")
 ORIGIN: Final = pl.Enum(["father", "mother", "both", "de_novo", "unknown"])
 
-# The prior of each origin, and whether the father and the mother then carry the change. Truly new changes are
-# rarer than this, but a false call in the child looks new as well.
-_ORIGINS = {
-    "father": (0.43, True, False),
-    "mother": (0.43, False, True),
-    "both": (0.04, True, True),
-    "de_novo": (0.10, False, False),
-}
+# Whether the father and the mother carry the change, for each origin in the order of `ORIGIN`.
+_CARRIES = np.array([[True, False, True, False], [False, True, True, False]])
+# Truly new changes are rarer than this prior has them, but a false call in the child looks new as well.
+_PRIOR = (0.43, 0.43, 0.04, 0.10)
+# A child with no copy left has nearly always had a loss from each parent.
+_PRIOR_OF_DEEP_LOSS = (0.09, 0.09, 0.80, 0.02)
 # One change measured in two people differs by about this share of its level, beyond the noise.
 _LEVEL_SPREAD = 0.15
 # A carrier may have other copies than the child, as the parents of a child with none do. These are the sizes
 # that such a change has on platforms from the most compressing array to a homozygous loss in sequencing.
 _OTHER_LEVELS = np.geomspace(0.25, 4, 13)
+# How often that is so, and for a child with no copy left how often it is not.
 _OTHER_LEVEL_SHARE = 0.2
 # The degrees of freedom of Student's t, whose tails keep one odd probe from giving certainty.
 _DF = 5
@@ -59,9 +58,7 @@ def inheritance(result: Result, pedigree: pl.DataFrame, *, min_probability: floa
         spans = axis.place(calls)
         levels = _Levels.under(spans, probes_of[child], axis)
         evidence = [_Levels.under(spans, probes_of.get(name or ""), axis) for name in parents]
-        tables.append(
-            calls.with_columns(**_judge(calls["log2"].to_numpy(), levels, evidence, min_probability))
-        )
+        tables.append(calls.with_columns(**_judge(calls, levels, evidence, min_probability)))
     return pl.concat(tables)
 
 
@@ -119,25 +116,26 @@ def _standard_errors(values: Floats, sizes: Indices) -> Floats:
     return np.asarray(np.maximum(np.interp(np.log(sizes), np.log(widths), spreads), 1e-3))
 
 
-def _judge(called: Floats, child: _Levels, parents: list[_Levels], least: float) -> dict[str, pl.Series]:
-    priors, *carries = (np.array(column) for column in zip(*_ORIGINS.values(), strict=True))
-    weights = np.tile(priors, (len(called), 1))
-    for parent, is_carrier in zip(parents, carries, strict=True):
-        weights *= np.where(is_carrier, _carrier_odds(called, child, parent)[:, None], 1)
+def _judge(calls: pl.DataFrame, child: _Levels, parents: list[_Levels], least: float) -> dict[str, pl.Series]:
+    is_deep = (with_class(calls)["class"] == "deep_loss").to_numpy()
+    weights = np.where(is_deep[:, None], _PRIOR_OF_DEEP_LOSS, _PRIOR)
+    for parent, is_carrier in zip(parents, _CARRIES, strict=True):
+        odds = _carrier_odds(calls["log2"].to_numpy(), is_deep, child, parent)
+        weights *= np.where(is_carrier, odds[:, None], 1)
     posterior = weights / weights.sum(axis=1, keepdims=True)
     probability = posterior.max(axis=1)
-    origin = np.where(probability >= least, posterior.argmax(axis=1), len(_ORIGINS))
+    origin = np.where(probability >= least, posterior.argmax(axis=1), len(_PRIOR))
     columns = {
         "origin": pl.Series(origin, dtype=pl.UInt8).cat.to(ORIGIN),
         "probability": pl.Series(probability),
     }
-    for name, parent, is_carrier in zip(PARENTS, parents, carries, strict=True):
+    for name, parent, is_carrier in zip(PARENTS, parents, _CARRIES, strict=True):
         columns[f"{name}_log2"] = pl.Series(parent.median, nan_to_null=True)
         columns[f"p_{name}"] = pl.Series(posterior[:, is_carrier].sum(axis=1))
     return columns
 
 
-def _carrier_odds(called: Floats, child: _Levels, parent: _Levels) -> Floats:
+def _carrier_odds(called: Floats, is_deep: Mask, child: _Levels, parent: _Levels) -> Floats:
     """The likelihood of the parent's level if they carry the change, over that if they do not."""
     from scipy.stats import t as student
 
@@ -148,7 +146,8 @@ def _carrier_odds(called: Floats, child: _Levels, parent: _Levels) -> Floats:
     others = around(_OTHER_LEVELS[:, None] * np.sign(called), parent.error).mean(axis=0)
     opposite = around(-_OTHER_LEVELS[:, None] * np.sign(called), parent.error).mean(axis=0)
     same = around(called, np.hypot(parent.error, np.nan_to_num(child.error)))
-    carrier = (1 - _OTHER_LEVEL_SHARE) * same + _OTHER_LEVEL_SHARE * others
+    other_share = np.where(is_deep, 1 - _OTHER_LEVEL_SHARE, _OTHER_LEVEL_SHARE)
+    carrier = (1 - other_share) * same + other_share * others
     # A parent with the opposite change at the place is no carrier either.
     no_carrier = around(np.zeros(len(called)), parent.error) + _OTHER_LEVEL_SHARE * opposite
     return np.where(np.isnan(parent.median), 1, carrier / no_carrier)
