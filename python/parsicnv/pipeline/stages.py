@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from parsicnv._core import Runner
+from parsicnv.alleles.stage import with_alleles
 from parsicnv.calling.call import call_segments
 from parsicnv.counts.normalize import Normalized, as_bins, needs_normalizing, normalize_sample
 from parsicnv.counts.reference import Reference
@@ -16,6 +17,7 @@ from parsicnv.data.probes import as_frame, as_probes, sample_name, split_samples
 from parsicnv.data.sample import Sample
 from parsicnv.errors import InputError, listed
 from parsicnv.methods.base import Method
+from parsicnv.methods.registry import METHOD_NAMES
 from parsicnv.preprocess.prepare import naming, prepare
 from parsicnv.results.result import Result
 
@@ -47,6 +49,11 @@ class Stages:
             segmentation = self.method.segment(sample, runner)
             _log.info(
                 "%s: found %d segments with %s", sample.name, len(segmentation.starts), self.method.name
+            )
+            # The other methods keep the breakpoints that their papers define.
+            is_default = self.method.name == METHOD_NAMES[0]
+            segmentation = with_alleles(
+                sample, segmentation, probes, measured.sites, runner, resegment=is_default
             )
             result = call_segments(probes, sample, segmentation, self.method.name)
         result = replace(result, segments=with_gene_names(result.segments, probes))
