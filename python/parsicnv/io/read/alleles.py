@@ -1,0 +1,42 @@
+"""Reading allele fractions and allele counts from a file of any format."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from parsicnv.errors import InputError
+from parsicnv.io.read.options import ReadOptions
+from parsicnv.io.table.source import FilePath, Source, naming_file
+
+
+def read_alleles(
+    path: FilePath, *, tumour: str | None = None, normal: FilePath | None = None, **options: Any
+) -> pl.DataFrame:
+    """`sample`, `chrom`, `start` and `end`, then `baf` or `ref_count` and `alt_count`.
+
+    A matched normal's values come in the same rows, as `normal_baf` or `normal_ref_count` and
+    `normal_alt_count`. Reads VCF files with allelic depths, GATK's allelic counts, ASCAT's tables, SNP-array
+    files and plain tables. Sites without a value are left out. The options are those of `read_probes`.
+
+    Args:
+        tumour: The one sample to take from a file of several.
+        normal: The matched normal, as a sample of this file or as a file of its own. A VCF file of a tumour
+            and its normal needs neither argument.
+    """
+    # Every command asks `is_allele_file`, and few of them go on to read one.
+    from parsicnv.io.read.alleles_samples import read_paired
+
+    return read_paired(path, tumour, normal, ReadOptions.of(options))
+
+
+def is_allele_file(path: FilePath) -> bool:
+    """Whether this is a VCF file or GATK's allelic counts. A pipe is left unread, and counts as neither."""
+    if not Path(path).expanduser().is_file():
+        return False
+    try:
+        with naming_file(path):
+            header = next((line for line in Source.of(path).lines() if not line.startswith("@")), "")
+    except InputError:
+        return False
+    return header.startswith("##fileformat=VCF") or header.split()[:3] == ["CONTIG", "POSITION", "REF_COUNT"]
