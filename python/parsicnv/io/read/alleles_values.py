@@ -11,6 +11,8 @@ ALLELE_COLUMNS = tuple(prefix + name for prefix in ("", NORMAL) for name in ("ba
 # Some arrays' fractions stray a little beyond 0 and 1, and a few failed probes stray further.
 _LOWEST, _HIGHEST = -0.25, 1.25
 _FAILED_SHARE = 0.01
+# Among more sites than these, some are heterozygous, or at least noisy.
+_FEW_SITES = 100
 
 
 def as_fractions(values: pl.Series, label: str) -> pl.Series:
@@ -35,6 +37,8 @@ def as_fractions(values: pl.Series, label: str) -> pl.Series:
             f"the column {label} does not hold allele fractions: its values run from {least:g} to"
             f" {greatest:g}, not from 0 to 1 or, as percentages, from 0 to 100"
         )
+    if present > _FEW_SITES and fractions.drop_nulls().is_in([0.0, 1.0]).all():
+        raise InputError(f"the column {label} does not hold allele fractions: it has nothing but 0 and 1")
     return fractions.set(strays, None) if strays.any() else fractions
 
 
