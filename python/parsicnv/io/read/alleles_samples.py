@@ -45,7 +45,7 @@ def read_paired(
             raise InputError(f"there is no tumour sample {tumour}, only {listed(samples)}")
         matched = _match(list(samples), normals)
         frames = [
-            _with_values(_beside(sites, matched[name]) if matched else sites).select(
+            _with_values(beside(sites, matched[name]) if matched else sites).select(
                 pl.lit(name).alias("sample"), pl.all()
             )
             for name, sites in samples.items()
@@ -141,7 +141,7 @@ def _match(tumours: list[str], normals: SitesBySample) -> SitesBySample:
     return dict(zip(tumours, normals.values(), strict=True))
 
 
-def _beside(tumour: pl.DataFrame, normal: pl.DataFrame) -> pl.DataFrame:
+def beside(tumour: pl.DataFrame, normal: pl.DataFrame) -> pl.DataFrame:
     """The tumour's rows, with the normal's values at the same places."""
     tumour = tumour.drop(name for name in tumour.columns if name.startswith(NORMAL))
     values = [pl.col(name).alias(NORMAL + name) for name in ("baf", *COUNTS) if name in normal.columns]
