@@ -16,7 +16,7 @@ from parsicnv.io import ReadOptions, read_input
 FIXTURES = Path(__file__).parent / "fixtures"
 PLATFORM = {"probe_map": FIXTURES / "GPL1.soft"}
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*GEO describes")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(GEO describes|rows are left out)")
 
 
 def rows(frame):
@@ -67,7 +67,10 @@ def test_igv_copy_numbers_are_linear_with_neutral_two():
 
 def test_freec_windows_tell_a_missing_ratio_from_a_ratio_of_zero():
     assert rows(pc.read_probes(FIXTURES / "tumour.bam_ratio.txt")) == [
-        ("tumour", "1", 1000 * at, 1000 * at + 1000, log2) for at, log2 in enumerate([1, -1, None, -10])
+        ("tumour", "1", 0, 1000, 1),
+        ("tumour", "1", 1000, 2000, -1),
+        ("tumour", "1", 2000, 3000, None),
+        ("tumour", "1", 3000, 3001, -10),
     ]
 
 
@@ -85,7 +88,7 @@ def test_the_account_tells_what_was_understood():
     for part in (
         "Agilent Feature Extraction",
         "value = LogRatio",
-        "log10 ratios, converted to log2, with signs swapped",
+        "log10 ratios of red over green, converted to log2, with signs swapped",
         "1 (agilent)",
         "2 marked as control; 1 without a place",
     ):

@@ -38,8 +38,16 @@ def point(chrom, position, value):
 def agilent(path):
     for row in records(path, "FEATURES"):
         if row["ControlType"] == "0" and row["SystematicName"] != "unmapped":
+            is_flagged = any(
+                row[c + flag] == "1" for c in "gr" for flag in ("IsSaturated", "IsFeatNonUnifOL")
+            )
             chrom, start, end = re.split("[:-]", row["SystematicName"])
-            yield chrom, int(start) - 1, int(end), math.log2(10 ** float(row["LogRatio"]))
+            yield (
+                chrom,
+                int(start) - 1,
+                int(end),
+                None if is_flagged else math.log2(10 ** float(row["LogRatio"])),
+            )
 
 
 def affymetrix(path):
@@ -57,8 +65,14 @@ def cnvkit(path):
 
 
 def freec(path):
+    last = {row[0]: row[1] for row in lines(path)}
     for chrom, start, ratio, *_ in lines(path)[1:]:
-        yield chrom, int(start) - 1, int(start) + 999, None if ratio == "-1" else log2(float(ratio))
+        yield (
+            chrom,
+            int(start) - 1,
+            int(start) + 999 * (start != last[chrom]),
+            None if ratio == "-1" else log2(float(ratio)),
+        )
 
 
 def gatk(path):
@@ -170,7 +184,6 @@ def test_segments(reference_data, name, skip, columns, first_base, to_log2):
         ("geo/GSM804_acgh_old_soft.txt", "no positions.*GPL28"),
         ("geo/soft_ex_family_two_colour.txt", "platform.*no chromosome column"),
         ("hmmcopy/GRCh37_centromeres.txt", "no column of log-ratios"),
-        ("hmmcopy/MBC_315.ctDNA.reads.wig", "read counts"),
         ("igv/recombRate.igv.txt", "hardly ever negative"),
         ("illumina/GENEVA_1M_HapMap_5.csv", "--probe-map"),
         ("illumina/SNP_info.csv", "whole numbers"),

@@ -71,7 +71,7 @@ SAVED = {
     "row of totals": TEXT + "Total,450,4485000000,4485018000,0.5\n",
     **{
         f"missing as {word}": CLEAN.write_csv(null_value=word)
-        for word in ("NA", "NaN", "nan", "null", "NULL", "#N/A", "n/a", ".", "-Inf")
+        for word in ("NA", "NaN", "nan", "null", "NULL", "#N/A", "n/a", ".", "Inf")
     },
 }
 
@@ -191,8 +191,7 @@ def values(change):
         ("who,chrom,pos,log2\na,1,1,0.5\na,1,2,0.1\nb,1,1,0.2\nb,1,2,0.3\n", "--column sample=who"),
         ("p1\t1\t100\t0.5\np2\t1\t200\t0.1\n", "no header"),
         ("chr1\t0\t5\t0.5\ntrack name=b\nchr1\t0\t5\t0.1\n", "line 2 starts a second track"),
-        ("fixedStep chrom=1 start=1 step=10\n435\n1122\n", "wiggle"),
-        (TEXT.encode("utf-16"), "not UTF-8"),
+        (TEXT.encode("utf-16-le"), "binary file"),
         (TEXT.replace("007", "Zoë").encode("latin-1"), "not UTF-8"),
         (b"\x1f\x8b\x08\x00", "cannot be read"),
     ],

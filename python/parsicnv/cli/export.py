@@ -6,7 +6,6 @@ from pathlib import Path
 from parsicnv.cli.console import refuse_overwriting, say
 from parsicnv.io.read.segments import read_segments
 from parsicnv.io.write.exports import EXPORTERS, export
-from parsicnv.results.folder import ResultFolder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     refuse_overwriting([args.source], Path(args.output))
-    segments = read_segments(ResultFolder(args.source).path if args.source.is_dir() else args.source)
+    segments = read_segments(args.source)
     files = export(segments, args.output, args.format, samples=args.sample)
     say(
         f"wrote {files[0]}"

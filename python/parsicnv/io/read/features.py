@@ -7,21 +7,19 @@ import polars as pl
 
 from parsicnv.errors import InputError
 from parsicnv.io.read.columns import KNOWN, ROLES
-from parsicnv.io.read.formats import Format, shows, traits
-from parsicnv.io.read.places import PLACE, Coordinates, warn_of_unplaced
+from parsicnv.io.read.formats.base import BED_COLUMNS, Format, Traits, first_match
+from parsicnv.io.read.places import PLACE, Coordinates, drop_unplaced
 from parsicnv.io.read.roles import assign, require_place
-from parsicnv.io.table import cells
-from parsicnv.io.table.cells import Kind
-from parsicnv.io.table.reader import Table, open_table
-from parsicnv.io.table.source import FilePath, Source, naming_file
+from parsicnv.io.read.tables import open_table
+from parsicnv.io.table import FilePath, Kind, Source, Table, cells, naming_file
 
-_USUAL = {role: ROLES[role] for role in ("chrom", "start", "end", "position", "location")} | {
+_USUAL_NAMES = {role: ROLES[role] for role in ("chrom", "start", "end", "position", "location")} | {
     "name": ("name", "genename", "genesymbol", "gene", "symbol", "name2", "repname", "label", "gaptype"),
     "id": ("id", "geneid", "genestableid"),
     "type": ("type", "featuretype"),
     "strand": ("strand",),
 }
-_BED = {"chrom": "1", "start": "2", "end": "3", "name": "4"}
+_BED = BED_COLUMNS | {"name": "4"}
 _TAIR = {
     "name": "transposonname",
     "start": "transposonminstart",
@@ -31,18 +29,38 @@ _TAIR = {
     "family": "transposonfamily",
 }
 _GFF = {"chrom": "1", "type": "3", "start": "4", "end": "5", "strand": "7", "attributes": "9"}
-# The title is the features' type, where no column gives one.
+# UCSC's database tables are published without a header, and most begin with an index column called bin.
+_UCSC_BED = {"chrom": "2", "start": "3", "end": "4", "name": "5", "strand": "7"}
+_UCSC_GAPS = _UCSC_BED | {"name": "8"}
+_UCSC_GENES = {"id": "2", "chrom": "3", "strand": "4", "start": "5", "end": "6", "name": "13"}
+_UCSC_REPEATS = {"chrom": "6", "start": "7", "end": "8", "strand": "10", "name": "11", "family": "13"}
+
+
+def _has_stains(file: Traits) -> bool:
+    return file.has_shape(".....+") and any(map(_STAIN.fullmatch, file.table.top(4)))
+
+
+def _is_gff(file: Traits) -> bool:
+    return file.has_shape("..tii...*") or (file.has_suffix("gff3?|gtf") and not file.table.has_header)
+
+
+# A format's title is the features' type, where no column gives one.
 _FORMATS = (
-    Format("transposable_element", ("transposonname",), _TAIR, one_based=True),
-    Format("cytoband", ("giestain",), {"stain": "giestain"}),
-    Format("cytoband", ("stains",), _BED | {"stain": "5"}),
-    Format("region", ("shape:..tii...*", "suffix:(gff3?|gtf) !header"), _GFF, one_based=True),
-    Format("region", ("!header",), _BED | {"strand": "6"}),
-    Format("region", ("header",)),
+    Format("transposable_element", lambda file: file.has_columns("transposonname"), _TAIR, one_based=True),
+    Format("cytoband", lambda file: file.has_columns("giestain"), {"stain": "giestain"}),
+    Format("cytoband", _has_stains, _BED | {"stain": "5"}),
+    Format("region", _is_gff, _GFF, one_based=True),
+    Format("gap", lambda file: file.has_shape("itiiitit."), _UCSC_GAPS),
+    Format("region", lambda file: file.has_shape("itii.*"), _UCSC_BED),
+    Format("transcript", lambda file: file.has_shape("itt[t_]iiiii.*"), _UCSC_GENES),
+    Format("repeat", lambda file: file.has_shape("iiiiitii.[t_]ttt.*"), _UCSC_REPEATS),
+    Format("region", lambda file: file.starts_with_locations, {"location": "1", "name": "2"}),
+    Format("region", lambda file: not file.table.has_header, _BED | {"strand": "6"}),
+    Format("region"),
 )
 _STRANDS = {"+": "+", "-": "-", "true": "+", "false": "-", "1": "+", "-1": "-"}
-_TEXT = ("name", "id", "type", "strand")
-_FURTHER = ("superfamily", "family", "stain")
+_STANDARD_TEXT = ("name", "id", "type", "strand")
+_FURTHER_TEXT = ("superfamily", "family", "stain")
 _STAIN = re.compile(r"gneg|gpos\d*|acen|gvar|stalk")
 _REFSEQ_HUMAN = {f"NC_{number:06}": str(number) for number in range(1, 23)} | {
     "NC_000023": "X",
@@ -54,52 +72,48 @@ _REFSEQ_HUMAN = {f"NC_{number:06}": str(number) for number in range(1, 23)} | {
 def read_features(path: FilePath) -> pl.DataFrame:
     """`chrom`, `start`, `end`, `name`, `id`, `type` and `strand`, with null for what the file does not tell.
 
-    Reads GFF3, GTF, BED, UCSC's cytobands (adding `stain`), TAIR's transposons (adding `superfamily` and
-    `family`) and any table whose header names a chromosome, a start and an end.
+    Reads GFF3, GTF, BED, UCSC's tables (cytobands add `stain`), TAIR's transposons (adding `superfamily`
+    and `family`) and any table whose header names a chromosome, a start and an end.
     """
     with naming_file(path):
         table = _open(Source.of(path))
         table.require_rows()
-        format = _recognise(table, path)
-        roles = assign(table, _USUAL | {role: (name,) for role, name in format.columns.items()}, {})
+        file = Traits(table, path)
+        if file.is_vcf:
+            raise InputError("this is a VCF file; features are read from GFF3, GTF, BED and plain tables")
+        format = first_match(_FORMATS, file)
+        roles = assign(table, _USUAL_NAMES | {role: (name,) for role, name in format.columns.items()}, {})
         if format.columns is _TAIR and "name" in roles:
             roles["chrom"] = roles["name"]
             roles.pop("location", None)
-        require_place(table, roles, hint=False)
+        require_place(table, roles)
         kind: Kind = "text"
-        texts = {role: (roles[role], kind) for role in (*_TEXT, *_FURTHER, "attributes") if role in roles}
+        texts = {
+            role: (roles[role], kind)
+            for role in (*_STANDARD_TEXT, *_FURTHER_TEXT, "attributes")
+            if role in roles
+        }
         pattern = r"(?i)^\s*AT(.)TE" if format.columns is _TAIR else None
         coordinates = Coordinates(table, roles, format.one_based, chrom_pattern=pattern)
         frame = coordinates.read(texts)
         coordinates.refuse_reversed(frame)
-        warn_of_unplaced(frame, path)
-        frame = frame.drop_nulls("chrom")
-        if frame.is_empty():
-            raise InputError("no feature has a chromosome and a position")
+        frame = drop_unplaced(frame, path, "feature")
         if texts:
             frame = frame.with_columns(pl.col(*texts).str.strip_chars().replace(["", "."], None))
-        return _described(frame, format)
+        return _with_standard_columns(frame, format)
 
 
 def _open(source: Source) -> Table:
+    """GFF3 may end with the sequences themselves, which are cut off."""
     table = open_table(source, known=KNOWN | set(_TAIR.values()))
     if table.preamble.startswith("##gff") and (end := re.search(rb"\n(##FASTA|>)", text := source.read())):
         return open_table(Source(text[: end.start() + 1]))
     return table
 
 
-def _recognise(table: Table, path: FilePath) -> Format:
-    found = traits(table, path)
-    if shows(found, "above:vcf"):
-        raise InputError("this is a VCF file; features are read from GFF3, GTF, BED and plain tables")
-    if not table.has_header and len(table.names) >= 5 and any(map(_STAIN.fullmatch, table.top(4))):
-        found += "\nstains"
-    return next(format for format in _FORMATS if any(shows(found, sign) for sign in format.signs))
-
-
-def _described(frame: pl.DataFrame, format: Format) -> pl.DataFrame:
+def _with_standard_columns(frame: pl.DataFrame, format: Format) -> pl.DataFrame:
     frame = frame.with_columns(
-        pl.lit(None, pl.String).alias(role) for role in _TEXT if role not in frame.columns
+        pl.lit(None, pl.String).alias(role) for role in _STANDARD_TEXT if role not in frame.columns
     )
     if "attributes" in frame.columns:
         frame = _with_attributes(frame)
@@ -113,7 +127,7 @@ def _described(frame: pl.DataFrame, format: Format) -> pl.DataFrame:
         pl.coalesce("id", name),
         pl.col("type").fill_null(format.title),
         pl.col("strand").str.to_lowercase().replace_strict(_STRANDS, default=None, return_dtype=pl.String),
-        *(role for role in _FURTHER if role in frame.columns),
+        *(role for role in _FURTHER_TEXT if role in frame.columns),
     )
 
 
@@ -136,7 +150,7 @@ def _with_attributes(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _named_chromosomes(frame: pl.DataFrame) -> pl.Series:
-    """NCBI calls chromosomes by accession; their own rows give the usual names, and we know the human."""
+    """NCBI calls chromosomes by accession; their own rows give the usual names. Human ones need none."""
     names = {name: unquote(name) for name in cells.distinct(frame["chrom"])}
     names |= {name: _REFSEQ_HUMAN[name[:9]] for name in names if name.partition(".")[0] in _REFSEQ_HUMAN}
     whole = frame.filter(pl.col("chrom").str.starts_with("NC_"), pl.col("type") == "region")

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from parsicnv.errors import InputError
 from parsicnv.io.read.columns import ROLES, UNITS
-from parsicnv.io.read.formats import FORMATS
+from parsicnv.io.read.formats.registry import FORMATS
 from parsicnv.io.read.scales import SCALES
 from parsicnv.options import check_choice
 
-MANY_COLUMNS = ("value", "ignore")
+_ROLES_OF_SEVERAL_COLUMNS = ("value", "ignore")
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class ReadOptions:
     """The column, by name or by number from 1, for any of `sample`, `chrom`, `start`, `end`, `position`,
     `location`, `value`, `weight`, `probe` and `gene`. `value` and `ignore` take several."""
     scale: str | None = None
-    """`log2`, `log10`, `ln`, `linear` (neutral is 1) or `copies` (neutral is 2)."""
+    """`log2`, `log10`, `ln`, `linear` (neutral is 1), `copies` (neutral is 2), `counts` or `depths`."""
     position_unit: str | None = None
     """`bp`, `kb` or `mb`."""
     one_based: bool | None = None
@@ -73,7 +73,7 @@ class ReadOptions:
 def _column_names(role: str, names: object) -> str | list[str]:
     check_choice("a column's role", role, [*ROLES, "ignore"])
     several = [str(name) for name in names] if isinstance(names, list | tuple) else [str(names)]
-    if role in MANY_COLUMNS:
+    if role in _ROLES_OF_SEVERAL_COLUMNS:
         return several
     if len(several) != 1:
         raise InputError(f"only one column can be the {role}; got {several}")

@@ -1,7 +1,7 @@
 """Reads the probes of one table, as its format and the user's options say."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
@@ -9,26 +9,33 @@ import polars as pl
 
 from parsicnv.data.repeats import hidden_sample_column
 from parsicnv.errors import InputError, listed
-from parsicnv.io.read import scales, signals
+from parsicnv.io.read import scales
 from parsicnv.io.read.columns import ROLES
-from parsicnv.io.read.formats import Format
+from parsicnv.io.read.formats.arrays import AGILENT_FLAGS
+from parsicnv.io.read.formats.base import Format, Traits, chromosome_lengths
+from parsicnv.io.read.formats.registry import TABLE
 from parsicnv.io.read.options import ReadOptions
-from parsicnv.io.read.places import PLACE, Coordinates, sample_names, tidied
+from parsicnv.io.read.places import PLACE, Coordinates, closed_intervals, sample_names, tidy_names
 from parsicnv.io.read.probe_map import ProbeMap
 from parsicnv.io.read.reading import Reading
-from parsicnv.io.read.roles import PLACE_ROLES, assign, chosen_columns, require_place, value_columns
-from parsicnv.io.table import cells
-from parsicnv.io.table.cells import Kind
-from parsicnv.io.table.reader import Table
-from parsicnv.io.table.source import stem
+from parsicnv.io.read.roles import PLACE_ROLES, assign, require_place
+from parsicnv.io.read.tracks import as_fractions
+from parsicnv.io.read.value_scale import settle_scale
+from parsicnv.io.read.values import SHARED_SIGNALS, find_values
+from parsicnv.io.table import Kind, Table, cells
 
-_CARRIED: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text"}
-_KINDS: dict[str, Kind] = _CARRIED | {"sample": "text", "track": "text", "control": "number"}
-_LARGE = 4_000_000
+_KEPT_ROLES: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text", "target": "text"}
+_ROLE_KINDS: dict[str, Kind] = _KEPT_ROLES | {"sample": "text", "track": "text", "control": "number"}
+_MANY_ROWS = 4_000_000
+# QDNAseq adds the smallest float to every ratio, so that a bin without reads has this logarithm.
+_LOG2_OF_SMALLEST_FLOAT = -1022.0
+_IMPLAUSIBLE_LOG2 = 99
 
 
 @dataclass
 class ProbeTable:
+    """While it is read, a column of values is named by its index in the table, and any other by its role."""
+
     path: str
     table: Table
     format: Format
@@ -36,13 +43,14 @@ class ProbeTable:
     probe_map: ProbeMap | None = None
     stated_scale: str | None = None
     """What the file's own description says."""
-    notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        table = self.table
+        table, chosen = self.table, self.options.columns
         table.require_rows()
-        usual = ROLES | {role: tuple(keys.split()) for role, keys in self.format.columns.items()}
-        chosen = self.options.columns
+        # The values come first, so that a format's column of values is not taken for something else.
+        usual = (
+            {"value": ()} | ROLES | {role: tuple(keys.split()) for role, keys in self.format.columns.items()}
+        )
         if self.probe_map:
             chosen = {role: name for role, name in chosen.items() if role not in PLACE_ROLES}
         self.roles = assign(table, usual, chosen)
@@ -50,230 +58,259 @@ class ProbeTable:
             self.roles.setdefault("probe", 0)
         else:
             require_place(table, self.roles, ", or give the probes' places with --probe-map FILE")
-        taken = {*self.roles.values(), *(at for role in chosen for at in chosen_columns(table, chosen, role))}
-        self.signals = signals.signal_columns(table, taken)
-        coverage = next((name for name in signals.COVERAGE_SIGNALS if name in self.signals), None)
-        self.values = value_columns(table, self.roles, chosen, coverage is not None)
+        if "target" in table.keys and _are_booleans(table.top(table.keys.index("target"))):
+            self.roles["target"] = table.keys.index("target")
+        self.values = find_values(table, self.roles, self.format, self.options)
+        self.values.scale = self.values.scale or self.stated_scale
         self.roles.pop("value", None)
-        self.measure = "log2"
-        if coverage and not self.values:
-            self.measure, self.values = coverage, {self.signals.pop(coverage): None}
-        if len(self.values) > 1:
-            self.signals = {name: at for name, at in self.signals.items() if name in signals.SHARED_SIGNALS}
-        self.bafs = {} if "baf" in self.signals else signals.baf_columns(table, self.values)
+        self.flags = [table.keys.index(flag) for flag in AGILENT_FLAGS if flag in table.keys]
 
     def read(self) -> Reading:
-        wanted = {role: (self.roles[role], kind) for role, kind in _KINDS.items() if role in self.roles}
-        wanted |= {str(column): (column, "number") for column in (*self.values, *self.bafs.values())}
-        wanted |= {name: (column, "number") for name, column in self.signals.items()}
-        if self.probe_map:
-            coordinates = self.probe_map.coordinates
-            frame = self.probe_map.place(self.table.read(wanted))
-        else:
-            coordinates = self._coordinates()
-            frame = coordinates.read(wanted)
-            coordinates.refuse_reversed(frame)
-        names = None
-        if "sample" in self.roles:
-            column, names = sample_names(self.table, self.roles["sample"], frame)
-            frame = frame.with_columns(column)
-        elif "track" in self.roles and len(cells.distinct(frame["track"])) > 1:
-            frame = frame.rename({"track": "sample"})
-        elif not self.format.signs and len(self.values) == 1:
-            self._refuse_hidden_samples(frame)
-        height = frame.height
-        frame, left_out = self._usable(frame)
-        if "sample" in frame.columns and (names is None or frame.height < height):
-            names = cells.distinct(frame["sample"])
-        if names and len(names) == 1:
-            frame = frame.drop("sample")
-        _join_chunks(frame)
-        self._drop_whole_numbers(frame)
-        scale = self._scale(frame) if self.measure == "log2" else "log2"
-        frame = frame.with_columns(
-            signals.as_fraction(frame[name]) for name in signals.SHARED_SIGNALS if name in self.signals
+        coordinates = self.probe_map.coordinates if self.probe_map else self._coordinates()
+        frame = self._read_rows(coordinates)
+        frame, samples = self._with_samples(frame)
+        self._drop_whole_number_columns(frame)
+        scale = self.options.scale or settle_scale(
+            Traits(self.table, self.path),
+            self.format,
+            self.values,
+            {column: frame[str(column)] for column in self.values.samples},
         )
-        empty = [name for name in ("weight", *self.signals) if name in frame and frame[name].count() == 0]
-        frame = frame.drop(empty)
-        probes, samples = self._long(_widened(frame) if self.format.windows else frame, scale, names)
-        plain = "wide table" if any(self.values.values()) else "long table"
-        converted = ", converted to log2" if scale != "log2" else ""
-        used = {*self.roles.values(), *self.values, *self.signals.values(), *self.bafs.values()}
+        self._refuse_negative(frame, scale)
+
+        height = frame.height
+        frame, left_out = self._usable_rows(frame)
+        if "sample" in frame.columns and frame.height < height:
+            samples = cells.distinct(frame["sample"])
+        _join_chunks(frame)
+        frame = self._tidy_signals(self._without_flagged_values(frame))
+        if scale not in scales.COVERAGE_COLUMNS:
+            frame = self._as_log2(frame, scale)
+        probes, samples = self._as_long(frame, scales.COVERAGE_COLUMNS.get(scale, "log2"), samples)
+
+        used = {*self.roles.values(), *self.values.all_columns(), *self.flags}
+        plain_title = "wide table" if any(self.values.samples.values()) else "long table"
         return Reading(
             path=self.path,
-            probes=probes,
-            format=self.format.title if self.format.signs else plain,
-            columns=self._columns(),
-            unused=tuple(name for at, name in enumerate(self.table.names) if at not in used and name),
-            scale=(scales.SCALES[scale] if self.measure == "log2" else f"read {self.measure}s")
-            + converted
-            + (", with signs swapped" if self.options.dye_swap else ""),
+            probes=self.format.complete(probes),
+            format=plain_title if self.format is TABLE else self.format.title,
+            columns=self._describe_columns(),
+            unused=tuple(name for column, name in enumerate(self.table.names) if column not in used and name),
+            scale=self._describe_scale(scale),
             positions=coordinates.describe(),
             samples=tuple(samples),
             left_out=left_out,
-            notes=(*self.notes, *(_wild_values(probes["log2"]) if self.measure == "log2" else ())),
+            notes=tuple(self.values.notes),
+            chromosome_lengths=chromosome_lengths(self.table),
         )
 
-    def _columns(self) -> dict[str, str]:
-        columns = {role: self.table.label(at) for role, at in (self.roles | self.signals).items()}
-        if self.probe_map:
-            theirs = self.probe_map.coordinates
-            columns = {role: name for role, name in columns.items() if role not in PLACE_ROLES}
-            columns |= {role: f"the map's {theirs.table.label(at)}" for role, at in theirs.roles.items()}
-        return columns | {"value": listed(map(self.table.label, self.values), 4)}
-
     def _coordinates(self) -> Coordinates:
-        one_based = self.options.one_based
-        if one_based is None:
-            one_based = True if re.search(r"\bcoords=1", self.table.preamble) else self.format.one_based
-        unit, renames = self.options.position_unit, self.options.rename_chroms
-        return Coordinates(self.table, self.roles, one_based, unit, self.format.chroms, renames)
+        options = self.options
+        stated = True if re.search(r"\bcoords=1", self.table.preamble) else self.format.one_based
+        return Coordinates(
+            self.table,
+            self.roles,
+            one_based=stated if options.one_based is None else options.one_based,
+            unit=options.position_unit,
+            chrom_codes=self.format.chrom_codes,
+            renames=options.rename_chroms,
+            evidence=closed_intervals if options.one_based is None and not stated else None,
+        )
 
-    def _usable(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
-        """The rows that are probes with a place, and how many others there were."""
-        values = pl.col(*map(str, self.values))
+    def _read_rows(self, coordinates: Coordinates) -> pl.DataFrame:
+        wanted = {role: (self.roles[role], kind) for role, kind in _ROLE_KINDS.items() if role in self.roles}
+        wanted |= {str(column): (column, "number") for column in self.values.all_columns()}
+        wanted |= {str(column): (column, "logarithm") for column in self.values.samples}
+        wanted |= {f"flag {column}": (column, "text") for column in self.flags}
+        if self.probe_map:
+            frame = self.probe_map.place(self.table.read(wanted))
+        else:
+            frame = coordinates.read(wanted)
+            coordinates.refuse_reversed(frame)
+        return frame.rename({str(column): signal for signal, column in self.values.signals.items()})
+
+    def _with_samples(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+        """The frame with a tidy `sample` column, if the table has one, and the names in that."""
+        if "sample" in self.roles:
+            column, names = sample_names(self.table, self.roles["sample"], frame)
+            return frame.with_columns(column), names
+        if "track" in self.roles and len(names := cells.distinct(frame["track"])) > 1:
+            return frame.rename({"track": "sample"}), names
+        if self.format is TABLE and len(self.values.samples) == 1 and not self.options.sample_name:
+            self._refuse_hidden_samples(frame)
+        return frame, []
+
+    def _refuse_hidden_samples(self, frame: pl.DataFrame) -> None:
+        """Samples under a heading that is not known would be merged into one."""
+        used = {column for role, column in self.roles.items() if role not in ("probe", "gene")}
+        free = sorted(set(range(len(self.table.names))) - used - self.values.all_columns())
+        wanted: dict[str, tuple[int, Kind]] = {str(column): (column, "text") for column in free}
+        if free and (column := hidden_sample_column(frame.select(PLACE), lambda: self.table.read(wanted))):
+            name = self.table.label(int(column))
+            raise InputError(
+                f"places repeat for each value of column {name};"
+                f" pass --column sample={name} if it tells samples apart, or --sample-name NAME if all rows"
+                " are one sample"
+            )
+
+    def _drop_whole_number_columns(self, frame: pl.DataFrame) -> None:
+        """Among columns of ratios, one of whole numbers is an index, a count or a flag."""
+        samples = self.values.samples
+        is_coverage = (self.options.scale or self.values.scale) in scales.COVERAGE_COLUMNS
+        if len(samples) == 1 or is_coverage or "value" in self.options.columns:
+            return
+        whole = []
+        for column in samples:
+            if all(re.fullmatch(r"-?\d+([.,]0)?", cell) for cell in self.table.top(column)):
+                some = scales.subsample(frame[str(column)])
+                if len(some) > 9 and np.ptp(some) and not np.any(some % 1):
+                    whole.append(column)
+        if whole and len(whole) < len(samples):
+            self.values.samples = {column: name for column, name in samples.items() if column not in whole}
+            self.values.notes.append(
+                f"whole numbers are not taken as samples: {listed(map(self.table.label, whole))}"
+            )
+
+    def _refuse_negative(self, frame: pl.DataFrame, scale: str) -> None:
+        names = {"weight": self.roles["weight"]} if "weight" in self.roles else {}
+        if scale in scales.COVERAGE_COLUMNS:
+            names |= {str(column): column for column in self.values.samples}
+        for name, column in names.items():
+            if (cast(float | None, frame[name].min()) or 0) < 0:
+                what = "weights" if name == "weight" else scales.DESCRIPTIONS[scale]
+                raise self.table.fault((frame[name] < 0).arg_true()[0], column, f"{what} cannot be negative")
+
+    def _usable_rows(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
+        """The rows that are probes with a place, and how many others there were, by reason."""
+        names = [str(column) for column in self.values.samples]
         left_out = {}
         if "control" in frame.columns:
             height = frame.height
             frame = frame.filter(pl.col("control").cast(pl.Float64).fill_null(0) == 0)
             left_out["marked as control"] = height - frame.height
         if frame["chrom"].has_nulls():
-            filled = pl.any_horizontal(values.is_not_null(), pl.col("start").is_not_null())
+            has_content = pl.any_horizontal(pl.col("start", *names).is_not_null())
             reason = "without a single place in the map" if self.probe_map else "without a place"
-            left_out[reason] = frame.select((pl.col("chrom").is_null() & filled).sum()).item()
+            left_out[reason] = frame.select((pl.col("chrom").is_null() & has_content).sum()).item()
             frame = frame.drop_nulls("chrom")
             if left_out[reason] > frame.height:
-                self.notes.append(f"most rows are left out: {left_out[reason]:,} {reason}")
+                self.values.notes.append(f"most rows are left out: {left_out[reason]:,} {reason}")
         if frame.is_empty():
             raise InputError("no probe has a chromosome and a position; give them with --probe-map FILE")
-        if all(frame[str(column)].null_count() == frame.height for column in self.values):
-            raise InputError(f"all values are missing in {listed(map(self.table.label, self.values))}")
-        if "weight" in frame.columns and (frame["weight"] < 0).any():
-            raise InputError(f"column {self.table.label(self.roles['weight'])} holds negative weights")
+        if not any(frame[name].count() for name in names):
+            raise InputError(
+                f"all values are missing in {listed(map(self.table.label, self.values.samples))}"
+            )
         return frame, {reason: rows for reason, rows in left_out.items() if rows}
 
-    def _refuse_hidden_samples(self, frame: pl.DataFrame) -> None:
-        """Samples under a heading that is not known would be merged into one."""
-        used = {at for role, at in self.roles.items() if role not in ("probe", "gene")} | set(self.values)
-        used |= set(self.signals.values())
-        free = {str(at): (at, _KINDS["sample"]) for at in range(len(self.table.names)) if at not in used}
-        if not free or self.options.sample_name:
-            return
-        if column := hidden_sample_column(frame.select(PLACE), lambda: self.table.read(free)):
-            name = self.table.label(int(column))
-            raise InputError(
-                f"places repeat for each value of column {name}; pass --column sample={name} if it tells"
-                " samples apart, or --sample-name NAME if all rows are one sample"
+    def _without_flagged_values(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if not self.flags:
+            return frame
+        is_flagged = pl.any_horizontal(cells.is_true(pl.col("^flag .*$")).fill_null(False))
+        if count := frame.select(is_flagged.sum()).item():
+            self.values.notes.append(
+                f"the values of {count:,} saturated or non-uniform features are left out"
             )
+        return frame.with_columns(pl.when(~is_flagged).then(str(column)) for column in self.values.samples)
 
-    def _drop_whole_numbers(self, frame: pl.DataFrame) -> None:
-        """Among columns of measurements, one of whole numbers is an index, a count or a flag."""
-        if len(self.values) == 1 or "value" in self.options.columns:
-            return
-        suspects = [
-            at for at in self.values if all(re.fullmatch(r"-?\d+([.,]0)?", c) for c in self.table.top(at))
-        ]
-        glances = {column: scales.glance(frame[str(column)]) for column in suspects}
-        whole = [
-            at for at, some in glances.items() if len(some) > 9 and np.ptp(some) and not np.any(some % 1)
-        ]
-        if whole and len(whole) < len(self.values):
-            self.values = {column: name for column, name in self.values.items() if column not in whole}
-            self.notes.append(
-                f"whole numbers are not taken as samples: {listed(map(self.table.label, whole))}"
-            )
-
-    def _scale(self, frame: pl.DataFrame) -> str:
-        if self.options.scale:
-            return self.options.scale
-        looks = {column: scales.look_of(frame[str(column)]) for column in self.values}
-        scale = self.format.scale or self.stated_scale or self._named_scale()
-        if scale in ("linear", "copies"):
-            return scale
-        found = [look for look, _ in looks.values()]
-        if not scale and "copies" in self.format.tolerates and "copies" in found:
-            unmeasured = sum(frame[str(column)].null_count() == frame.height for column in self.values)
-            if found.count("log") == unmeasured and "counts" not in found:
-                return "copies"
-        for column, (look, median) in looks.items():
-            top = self.table.top(column)
-            counted = all(re.fullmatch(r"-?[0-9]+", cell) for cell in top)
-            if look == "log" and counted and self.values[column] and len(top) > 9 and set(top) != {"0"}:
-                look = "codes"
-            if look == "log" or (self.format.scale and look != "counts"):
-                continue
-            if look == "copies" or counted or look not in self.format.tolerates:
-                raise InputError(
-                    f"the values in column {self.table.label(column)} {scales.objection(look, median)}"
+    def _tidy_signals(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Gives the further columns their standard form, and drops those that hold nothing."""
+        for name in [name for name in SHARED_SIGNALS if name in self.values.signals]:
+            if (fractions := as_fractions(frame[name])) is not None:
+                frame = frame.with_columns(fractions)
+            else:
+                label = self.table.label(self.values.signals.pop(name))
+                self.values.notes.append(
+                    f"column {label} holds neither fractions nor percentages and is not used"
                 )
-            self.notes.append("hardly any value is negative, which is unusual for log-ratios")
-        return scale or "log2"
+        if "target" in self.roles:
+            frame = frame.with_columns(cells.is_true(pl.col("target")).alias("target"))
+        if "gene" in self.roles and not self.table.top(self.roles["gene"]):
+            frame = frame.with_columns(pl.when(~cells.missing(pl.col("gene"))).then("gene"))
+        optional = [name for name in ("weight", "gene", *self.values.signals) if name in frame.columns]
+        return frame.drop([name for name in optional if not frame[name].count()])
 
-    def _named_scale(self) -> str | None:
-        """The logarithm that the columns of values name, or else the file's name."""
-        named = {scale for column in self.values for scale in scales.named_in(self.table.names[column])}
-        if len(named) > 1 and "ln" not in named:
-            raise InputError("the columns name different logarithms; choose some with --column value=NAME")
-        # LN is also the usual name for a sample from a lymph node.
-        if "ln" in named and any(self.values.values()):
-            named.remove("ln")
-        if not named and scales.named_in(stem(self.path)) == ["log10"]:
-            self.notes.append("the scale is taken from the file's name")
-            return "log10"
-        if not named and [self.table.keys[column] for column in self.values] == ["logratio"]:
-            self.notes.append("the column names no base; if it is Agilent's LogRatio, pass --scale log10")
-        return named.pop() if named else None
+    def _as_log2(self, frame: pl.DataFrame, scale: str) -> pl.DataFrame:
+        """Minus infinity stays, as the sign of no reads. Plus infinity means that the reference has none."""
+        names = [str(column) for column in self.values.samples]
+        values = pl.col(*names)
+        if scale != "log2" or self.options.dye_swap:
+            log2 = scales.to_log2(values, scale)
+            frame = frame.with_columns(-log2 + 0.0 if self.options.dye_swap else log2)
+        if _widest(frame, names) < _IMPLAUSIBLE_LOG2:
+            return frame
+        measured = values.replace({_LOG2_OF_SMALLEST_FLOAT: scales.LOG2_OF_ZERO, np.inf: None})
+        frame = frame.with_columns(measured)
+        if (widest := _widest(frame.select(values.replace(-np.inf, None)), names)) >= _IMPLAUSIBLE_LOG2:
+            self.values.notes.append(
+                f"a value lies {widest:g} from zero; if that marks missing ones, write NA"
+            )
+        return frame
 
-    def _long(
-        self, frame: pl.DataFrame, scale: str, names: list[str] | None
-    ) -> tuple[pl.DataFrame, list[str]]:
+    def _as_long(self, frame: pl.DataFrame, measure: str, names: list[str]) -> tuple[pl.DataFrame, list[str]]:
         """A row for each sample and probe. A wide table's samples share the memory of their places."""
-        values = scales.to_log2(pl.col(*map(str, self.values)), scale)
-        if self.measure == "log2" and (scale != "log2" or self.options.dye_swap):
-            frame = frame.with_columns(-values + 0.0 if self.options.dye_swap else values)
-        is_long = "sample" in frame.columns
-        names = names or self._sample_names()
+        has_sample_column = len(names) > 1
+        names = names or self._headed_samples()
         if self.options.sample_name:
             if len(names) > 1:
-                raise InputError(f"--sample-name is for one sample, and this file has {listed(names)}")
-            names, is_long = [self.options.sample_name], False
-        carried = [role for role in (*_CARRIED, *self.signals) if role in frame.columns]
-        parts = [
-            frame[[*PLACE, str(column), *carried]]
-            .rename({str(column): self.measure})
-            .hstack([frame[str(self.bafs[column])].alias("baf")] if column in self.bafs else [])
-            .insert_column(
-                0, frame["sample"] if is_long else pl.Series("sample", [name]).new_from_index(0, frame.height)
-            )
-            for column, name in zip(self.values, names, strict=False)
+                raise InputError(
+                    f"the name that was given is for one sample, and this file has {listed(names)}"
+                )
+            names = [self.options.sample_name]
+        places = [frame[name] for name in PLACE]
+        shared = [
+            frame[name] for name in (*_KEPT_ROLES, *self.values.signals) if name in frame and name != measure
         ]
+        parts = []
+        for column, name in zip(self.values.samples, names, strict=False):
+            own = {measure: column, **dict(sorted(self.values.own_signals.get(column, {}).items()))}
+            values, *signals = (frame[str(index)].alias(signal) for signal, index in own.items())
+            sample = pl.Series("sample", [name]).new_from_index(0, frame.height)
+            first = frame["sample"] if has_sample_column else sample
+            parts.append(pl.DataFrame([first, *places, values, *shared, *signals]))
         return pl.concat(parts, how="diagonal", rechunk=False), names
 
-    def _sample_names(self) -> list[str]:
-        if named := [name for name in self.values.values() if name]:
-            return tidied(self.table, named)
-        if stated := self.format.sample and re.search(self.format.sample, self.table.preamble):
-            return tidied(self.table, [stated[1]])
-        return [re.sub(self.format.sample_suffix or "$", "", stem(self.path)) or stem(self.path)]
+    def _headed_samples(self) -> list[str]:
+        headed = [name for name in self.values.samples.values() if name]
+        return tidy_names(self.table, headed) if headed else [self.format.sample_of(self.table, self.path)]
+
+    def _describe_columns(self) -> dict[str, str]:
+        columns = {role: self.table.label(column) for role, column in self.roles.items()}
+        if self.probe_map:
+            mapped = self.probe_map.coordinates
+            columns = {role: name for role, name in columns.items() if role not in PLACE_ROLES}
+            columns |= {
+                role: f"the map's {mapped.table.label(column)}" for role, column in mapped.roles.items()
+            }
+        columns["value"] = listed(map(self.table.label, self.values.samples), 4)
+        columns |= {signal: self.table.label(column) for signal, column in self.values.signals.items()}
+        for own in list(self.values.own_signals.values())[:1]:
+            columns |= dict.fromkeys(sorted(own), "each sample's own")
+        return columns
+
+    def _describe_scale(self, scale: str) -> str:
+        described = scales.DESCRIPTIONS[scale] + (
+            f" of {self.format.direction}" if self.format.direction else ""
+        )
+        if scale in scales.COVERAGE_COLUMNS:
+            return described
+        converted = ", converted to log2" if scale != "log2" else ""
+        return described + converted + (", with signs swapped" if self.options.dye_swap else "")
+
+
+def _are_booleans(top: list[str]) -> bool:
+    return bool(top) and all(cell.lower() in ("true", "false") for cell in top)
+
+
+def _widest(frame: pl.DataFrame, names: list[str]) -> float:
+    """The largest distance from zero in these columns."""
+    extremes = (extreme for name in names for extreme in (frame[name].min(), frame[name].max()))
+    return max(abs(cast(float, extreme or 0.0)) for extreme in extremes)
 
 
 def _join_chunks(frame: pl.DataFrame) -> None:
     """Calling needs contiguous numbers. Joined here, one column at a time, they are never held twice."""
-    if frame.height > _LARGE:
-        for at in (at for at, dtype in enumerate(frame.dtypes) if dtype.is_numeric()):
-            frame.replace_column(at, frame.to_series(at).rechunk())
-
-
-def _wild_values(log2: pl.Series) -> list[str]:
-    widest = max(abs(cast(float, extreme or 0.0)) for extreme in (log2.min(), log2.max()))
-    return (
-        [f"a value lies {widest:g} from zero; if that marks missing ones, write NA"] if widest >= 99 else []
-    )
-
-
-def _widened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Gives windows their length, if most follow each other at one distance."""
-    steps = frame["start"].diff().drop_nulls()
-    step = steps.sort()[len(steps) // 2] if len(steps) else 0
-    regular = step > 0 and 2 * (steps == step).sum() > len(steps)
-    return frame.with_columns(end=pl.col("start") + step) if regular else frame
+    if frame.height > _MANY_ROWS:
+        for index, dtype in enumerate(frame.dtypes):
+            if dtype.is_numeric():
+                frame.replace_column(index, frame.to_series(index).rechunk())

@@ -4,10 +4,9 @@ import polars as pl
 
 from parsicnv.errors import InputError
 from parsicnv.io.read.columns import first_of
-from parsicnv.io.read.roles import columns_are
-from parsicnv.io.table import cells
-from parsicnv.io.table.reader import Table, open_table
-from parsicnv.io.table.source import FilePath, Source, naming_file
+from parsicnv.io.read.roles import describe_columns
+from parsicnv.io.read.tables import open_table
+from parsicnv.io.table import FilePath, Source, Table, cells, naming_file
 
 _NAMES = {
     "gene": "gene geneid genestableid ensemblgeneid locus locusid locusname agi genename genesymbol symbol",
@@ -49,6 +48,7 @@ def read_terms(path: FilePath) -> pl.DataFrame:
 
 
 def _open(source: Source) -> tuple[Table, dict[str, int]]:
+    """The table and the column for each role, found by the header or else by the content."""
     table = open_table(source, known=_KNOWN)
     found = {role: first_of(table.keys, names.split()) for role, names in _NAMES.items()}
     roles = {role: column for role, column in found.items() if column is not None}
@@ -66,5 +66,5 @@ def _open(source: Source) -> tuple[Table, dict[str, int]]:
         term = (go_ids or filled[1:])[0]
         return bare, {"gene": next(column for column in filled if column != term), "term": term}
     raise InputError(
-        f"this is no GAF file, and no table with the columns gene and term; {columns_are(table)}"
+        f"this is no GAF file, and no table with the columns gene and term; {describe_columns(table)}"
     )

@@ -6,13 +6,14 @@ from typing import Literal
 
 import polars as pl
 
-# A position is a whole number of bases, which may be written as 1,188,041 or 1188041.5 or 1.2e+07.
-Kind = Literal["text", "number", "position"]
+# A number is finite or missing, whereas a logarithm may also be infinite.
+# A position is a whole number, which may be written as 1,188,041 or 1188041.5 or 1.2e+07.
+Kind = Literal["text", "number", "logarithm", "position"]
 
 MISSING = frozenset({"", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na>", ".", "-", "--", "---"})
-# What a spreadsheet shows for the logarithm of zero and the like.
+# A spreadsheet shows these where a formula has failed.
 MISSING |= {"#num!", "#div/0!", "#nv"}
-# What array designs give as the place of some probes.
+# Array designs give these as the place of some probes.
 MISSING |= {"unmapped", "unknown"}
 OFTEN_MISSING = ("NA", "#N/A", "null", "NULL", "N/A", ".")
 MAX_POSITION = 2**53
@@ -20,10 +21,11 @@ MAX_POSITION = 2**53
 PARSED = pl.Struct({"number": pl.Float64, "bad": pl.Boolean})
 
 _MINUS = "\N{MINUS SIGN}"
-_GROUPED = r"^[1-9][0-9]{0,2}(?:(?:[,'\u2019\s][0-9]{3})+(?:\.[0-9]{1,2})?|(?:\.[0-9]{3})+(?:,[0-9]{1,2})?)$"
-_NUMBER = re.compile(
-    rf"[-+{_MINUS}]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)|{_GROUPED}", re.I
+_THOUSANDS = (
+    r"^[1-9][0-9]{0,2}(?:(?:[,'\u2019\s][0-9]{3})+(?:\.[0-9]{1,2})?|(?:\.[0-9]{3})+(?:,[0-9]{1,2})?)$"
 )
+_DECIMAL = rf"[-+{_MINUS}]?(?:(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
+_NUMBER = re.compile(f"{_DECIMAL}|{_THOUSANDS}", re.IGNORECASE)
 
 
 def is_missing(cell: str) -> bool:
@@ -34,17 +36,28 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def is_grouped(cell: str) -> bool:
-    return re.match(_GROUPED, cell) is not None
+def has_thousands_marks(cell: str) -> bool:
+    return re.match(_THOUSANDS, cell) is not None
 
 
 def mostly_numbers(cells: Sequence[str]) -> bool:
-    """Whether these are the cells of a numeric column; a few bad ones must not hide it."""
+    """Whether these are the cells of a numeric column. A few bad cells must not hide it."""
     return 2 * sum(map(is_number, cells[:20])) >= len(cells[:20])
+
+
+def numbers_among(cells: Sequence[str]) -> list[float]:
+    """The values of those cells that are plain numbers."""
+    plain = (cell for cell in cells if re.fullmatch(_DECIMAL, cell, re.IGNORECASE))
+    return [float(cell.replace(",", ".").replace(_MINUS, "-")) for cell in plain]
 
 
 def missing(text: pl.Expr) -> pl.Expr:
     return text.is_null() | text.str.strip_chars().str.to_lowercase().is_in(list(MISSING))
+
+
+def is_true(text: pl.Expr) -> pl.Expr:
+    """Whether a flag is set, as R, Python or a spreadsheet writes it; null where it is missing."""
+    return pl.when(~missing(text)).then(text.str.contains(r"(?i)^\s*(1([.,]0+)?|true|t|yes)\s*$"))
 
 
 def unquoted(text: pl.Expr) -> pl.Expr:
@@ -52,42 +65,41 @@ def unquoted(text: pl.Expr) -> pl.Expr:
     return pl.coalesce(inner, text)
 
 
-def parsed(text: pl.Series, kind: Kind) -> pl.Series:
-    """A struct of each cell's `number`, and whether the cell is `bad`: neither a number nor missing.
-
-    Only what Polars cannot cast is looked at closely.
-    """
-    number = text.cast(pl.Int64 if kind == "position" else pl.Float64, strict=False)
-    number = (
-        number.clip(-2 * MAX_POSITION, 2 * MAX_POSITION).cast(pl.Float64) if kind == "position" else number
-    )
+def parse_numbers(text: pl.Series, kind: Kind) -> pl.Series:
+    """A struct of each cell's `number`, and whether the cell is `bad`: neither a number nor missing."""
+    if kind == "position":
+        whole = text.cast(pl.Int64, strict=False)
+        number = whole.clip(-2 * MAX_POSITION, 2 * MAX_POSITION).cast(pl.Float64)
+    else:
+        number = text.cast(pl.Float64, strict=False)
     bad = number.is_null() & text.is_not_null()
-    if len(odd := bad.arg_true()):
+    # Only the cells that Polars cannot cast get the slow look at other spellings.
+    if len(rows := bad.arg_true()):
         cell = pl.first()
-        closer = text.gather(odd).to_frame().select(number=_spelled(cell, kind), absent=missing(cell))
-        number.scatter(odd, closer["number"])
-        bad.scatter(odd, closer["number"].is_null() & ~closer["absent"])
+        retried = text.gather(rows).to_frame().select(number=_any_spelling(cell, kind), absent=missing(cell))
+        number.scatter(rows, retried["number"])
+        bad.scatter(rows, retried["number"].is_null() & ~retried["absent"])
     return pl.DataFrame({"number": number, "bad": bad}).to_struct()
 
 
-def _spelled(text: pl.Expr, kind: Kind) -> pl.Expr:
+def _any_spelling(text: pl.Expr, kind: Kind) -> pl.Expr:
     text = text.str.strip_chars()
     if kind == "position":
         digits = text.str.replace(r"[.,][0-9]{1,2}$", "").str.replace_all(r"[^0-9]", "")
-        text = pl.when(text.str.contains(_GROUPED)).then(digits).otherwise(text)
+        text = pl.when(text.str.contains(_THOUSANDS)).then(digits).otherwise(text)
     number = text.str.replace_many([",", _MINUS], [".", "-"]).cast(pl.Float64, strict=False)
     return pl.when(number.abs() < MAX_POSITION).then(number) if kind == "position" else number
 
 
-def settled(number: pl.Expr, kind: Kind) -> pl.Expr:
-    """Floats as the frames hold them: whole positions, and null for what is not finite."""
-    if kind == "position":
-        return number.fill_nan(None).cast(pl.Int64)
-    return pl.when(number.is_finite()).then(number)
+def as_kind(number: pl.Expr, kind: Kind) -> pl.Expr:
+    """Floats as the frames hold this kind, with null in place of NaN."""
+    if kind == "number":
+        return pl.when(number.is_finite()).then(number)
+    return number.fill_nan(None).cast(pl.Int64) if kind == "position" else number.fill_nan(None)
 
 
 def distinct(column: pl.Series) -> list[str]:
-    """A text column's values in order of appearance; quick for the long runs of samples and chromosomes."""
+    """A text column's values in order of appearance. It is quick on the long runs of samples' names."""
     if column.head(64).n_unique() < 8:
         column = column.rle().struct.field("value")
     return column.unique(maintain_order=True).drop_nulls().to_list()

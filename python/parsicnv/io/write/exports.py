@@ -13,7 +13,7 @@ from parsicnv.data.probes import as_frame
 from parsicnv.errors import InputError, listed
 from parsicnv.files.atomic import replacing
 from parsicnv.files.names import safe_name
-from parsicnv.io.table.source import FilePath
+from parsicnv.io.table import FilePath
 from parsicnv.io.write import writers
 from parsicnv.options import check_choice
 from parsicnv.results.result import Result

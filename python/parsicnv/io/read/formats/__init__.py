@@ -1,0 +1,1 @@
+"""The formats of probe files, with a module for each family."""
