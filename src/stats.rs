@@ -1,5 +1,8 @@
 //! Robust summaries of a profile. All of them pass over missing values.
 
+use std::ops::Range;
+
+use crate::Profile;
 pub use crate::noise::{MIN_NOISE, standard_deviation as noise};
 use crate::simd::{Simd, WithSimd, dispatch};
 
@@ -24,6 +27,67 @@ pub fn median(values: &[f64]) -> f64 {
     let mut all = observed(values.iter());
     let count = all.len();
     middle_of(&mut all, 0, count).unwrap_or(f64::NAN)
+}
+
+/// Two estimates of where values lie that outliers do not move.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct RobustMean {
+    pub median: f64,
+    /// The weighted mean of the values near the median. Unlike that, it does not jump on discrete data.
+    pub mean: f64,
+}
+
+/// Of values with their weights, given the standard deviation of a value of weight 1.
+pub fn robust_mean(probes: impl Iterator<Item = (f64, f64)>, noise: f64) -> RobustMean {
+    const NEAR_DEVIATIONS: f64 = 3.0;
+    let mut probes: Vec<_> = probes.filter(|(value, _)| !value.is_nan()).collect();
+    let median = median(&probes.iter().map(|&(value, _)| value).collect::<Vec<_>>());
+    probes.retain(|(value, weight)| weight * (value - median).powi(2) <= (NEAR_DEVIATIONS * noise).powi(2));
+    let weights: f64 = probes.iter().map(|(_, weight)| weight).sum();
+    let sum: f64 = probes.iter().map(|(value, weight)| weight * (value - median)).sum();
+    RobustMean { median, mean: if probes.is_empty() { median } else { median + sum / weights } }
+}
+
+/// What the probes of a segment say of its level, without trusting any one of them.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SegmentSummary {
+    pub level: RobustMean,
+    /// The standard error of the level, if the noise were independent.
+    pub standard_error: f64,
+    /// The mean's distance from the baseline in standard errors. No probe counts as further out than four.
+    pub z_score: f64,
+}
+
+impl SegmentSummary {
+    /// Of a segment with at least one value. Levels are given as distances from `baseline`.
+    pub fn of(profile: &Profile, probes: Range<usize>, baseline: f64, noise: f64) -> Self {
+        const MOST_PROBES: usize = 512;
+        const FURTHEST_DEVIATIONS: f64 = 4.0;
+        let values = profile.values();
+        let measured = values[probes.clone()].iter().filter(|value| !value.is_nan()).count();
+        let chosen: Vec<_> = evenly_spread(probes, measured.div_ceil(MOST_PROBES))
+            .map(|probe| (values[probe] - baseline, profile.weight(probe)))
+            .filter(|(value, _)| !value.is_nan())
+            .collect();
+        let (mut weights, mut sum) = (0.0, 0.0);
+        for &(value, weight) in &chosen {
+            let limit = FURTHEST_DEVIATIONS * noise / weight.sqrt();
+            (weights, sum) = (weights + weight, sum + weight * value.clamp(-limit, limit));
+        }
+        let standard_error = noise / weights.sqrt();
+        let level = robust_mean(chosen.into_iter(), noise);
+        Self { level, standard_error, z_score: sum / weights / standard_error }
+    }
+}
+
+/// One probe out of every `stride`. Its place among them varies, so that no periodic pattern is picked out.
+pub(crate) fn evenly_spread(probes: Range<usize>, stride: usize) -> impl Iterator<Item = usize> {
+    const GOLDEN_RATIO: u32 = 0x9E37_79B9;
+    let (end, stride) = (probes.end, stride.max(1));
+    probes.step_by(stride).enumerate().map(move |(rank, first)| {
+        let fraction = u64::from((rank as u32).wrapping_mul(GOLDEN_RATIO));
+        first + ((fraction * stride.min(end - first) as u64) >> 32) as usize
+    })
 }
 
 fn observed<'a>(values: impl Iterator<Item = &'a f64>) -> Vec<f64> {

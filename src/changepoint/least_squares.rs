@@ -32,12 +32,20 @@ pub fn segment(profile: &Profile, penalty: f64, monitor: &Monitor) -> Result<Vec
     let sequences: Vec<_> = profile.sequences().collect();
     let parts: Vec<_> =
         sequences.into_par_iter().flat_map_iter(|probes| certain_parts(all, probes, penalty)).collect();
-    let starts = parts.into_par_iter().map(|probes| {
-        let mut starts = solve(all.part(probes.clone()), penalty, monitor)?;
-        starts.iter_mut().for_each(|start| *start += probes.start);
-        Ok(starts)
-    });
+    let starts = parts.into_par_iter().map(|probes| solve_part(all, probes, penalty, monitor));
     Ok(starts.collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// As [`segment`], but on the calling thread alone, for sequences of at most [`SHORT_SERIES`] probes.
+pub(crate) fn segment_short(profile: &Profile, penalty: f64) -> Result<Vec<usize>> {
+    let (all, monitor) = (Series::of(profile), Monitor::default());
+    let parts = profile.sequences().flat_map(|probes| certain_parts(all, probes, penalty));
+    Ok(parts.map(|probes| solve_part(all, probes, penalty, &monitor)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+fn solve_part(all: Series, probes: Range<usize>, penalty: f64, monitor: &Monitor) -> Result<Vec<usize>> {
+    let starts = solve(all.part(probes.clone()), penalty, monitor)?;
+    Ok(starts.into_iter().map(|start| probes.start + start).collect())
 }
 
 /// Cuts at steps so large that giving both probes a segment of their own would beat leaving them together.

@@ -9,7 +9,7 @@ from parsicnv.data.sample import Floats, Indices
 def stated_tumour(facts: SampleFacts) -> Tumour | None:
     if facts.purity is None or facts.purity == "estimate":
         return None
-    return Tumour(purity=facts.purity, ploidy=facts.ploidy or 2.0)
+    return Tumour(purity=facts.purity, ploidy=facts.ploidy or 2.0, compression=facts.compression or 1.0)
 
 
 def copy_numbers(tumour: Tumour, levels: Floats, normal_copies: Indices) -> Indices:

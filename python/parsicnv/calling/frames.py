@@ -31,11 +31,21 @@ def segment_frame(sample: Sample, segments: Segmentation, states: Codes, levels:
 def probe_frame(probes: pl.DataFrame, sample: Sample, segments: Segmentation, states: Codes) -> pl.DataFrame:
     centered = _core.shifted(sample.values, segments.shift) if segments.shift else sample.values
     columns = {
-        "centered": pl.Series(centered, nan_to_null=sample.observed is not sample),
+        "centered": pl.Series(centered, nan_to_null=not sample.is_complete),
         "state": state_series(segments.per_probe(states, len(sample), NEUTRAL)),
         **{name: pl.Series(column) for name, column in segments.probe_columns.items()},
     }
+    if "outlier" in columns and sample.failed_bins is not None:
+        columns["outlier"] = columns["outlier"].clone().scatter(sample.failed_bins, True)
     return with_series(probes.drop(_STALE, strict=False), sample.per_row(columns))
+
+
+def sample_frame(summary: dict[str, object]) -> pl.DataFrame:
+    """A sample's row. Its unknown values have types too, so that the rows of a cohort fit together."""
+    types = {
+        name: pl.String if name == "sex" else pl.Float64 for name, value in summary.items() if value is None
+    }
+    return pl.DataFrame([summary], schema_overrides=types)
 
 
 def named_after(sample: Sample, table: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,8 @@
 """A sample's quality figures, and flags for calls that deserve a second look. They change no call."""
 
-from typing import Final, NamedTuple
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,46 +11,93 @@ from parsicnv.data.sample import Floats, Sample
 from parsicnv.methods.segmentation import Segmentation
 
 _QUALITY_PROBES = 50_000
+_SMALLEST_COHORT = 5
+_SEPARATOR = ", "
+
+
+Figures = Mapping[str, Any]
 
 
 class Flag(NamedTuple):
-    raised: pl.Expr
     meaning: str
+    is_raised: Callable[[Figures], bool] | None = None
+    """By a row of `result.samples`. Flags without this are raised by the stage that finds their cause."""
 
 
-_NOISE = pl.col("noise")
+def _above(column: str, limit: float) -> Callable[[Figures], bool]:
+    return lambda figures: abs(figures.get(column) or 0) > limit
+
+
+def _has_too_many_calls(figures: Figures) -> bool:
+    """More than the most rearranged tumours have, or than a sparse profile has room for."""
+    calls = (figures.get("n_losses") or 0) + (figures.get("n_gains") or 0)
+    return bool(calls > min(max(figures.get("n_probes", 0) / 20, 50), 750))
+
+
 FLAGS: Final = {
+    "failed": Flag("The library has failed: much of the genome has no reads. Do not use its calls."),
     "noisy": Flag(
-        (_NOISE > 0.3) | ((pl.len() >= 5) & (2 * _NOISE.median() < _NOISE)),
         "The noise is above 0.3, or twice the cohort's median: short and shallow changes may be missed.",
+        _above("noise", 0.3),
     ),
     "waves": Flag(
-        pl.col("autocorrelation") > 0.3,
         "Neighbouring probes err together (autocorrelation above 0.3): shallow calls may be artefacts.",
+        lambda figures: (figures.get("autocorrelation") or 0) > 0.3,
     ),
-    "missing": Flag(pl.col("share_missing") > 0.1, "More than 10% of the probes have no value."),
+    "missing": Flag("More than 10% of the probes have no value.", _above("share_missing", 0.1)),
     "off centre": Flag(
-        pl.col("shift").abs() > 0.5,
-        "The neutral level lay more than 0.5 from 0: check the input's scale and normalisation.",
+        "The baseline lay more than 0.5 from 0: check the input's scale and normalisation.",
+        _above("shift", 0.5),
+    ),
+    "doubtful baseline": Flag(
+        "Another level, rival_shift, could be the unchanged one: if it is, state it as the centre.",
+        _above("rival_probability", 0.1),
     ),
     "mostly changed": Flag(
-        pl.col("share_called") > 0.5, "More than half of the probes are called: check the neutral level."
+        "More than half of the probes are called: check the baseline.", _above("share_called", 0.5)
     ),
+    "too many calls": Flag(
+        "There are more calls than genomes usually have changes: many may be noise.", _has_too_many_calls
+    ),
+    "sex mismatch": Flag("The data show the other sex than was stated: samples may have been swapped."),
+    "doubtful X": Flag(
+        "Another level could be the normal one of X, so its gains may be losses, or the reverse."
+    ),
+    "doubtful purity": Flag("Another purity and ploidy fit nearly as well: see the table of solutions."),
+    "no tumour": Flag(
+        "No change shows tumour cells, so purity and ploidy cannot be told; copy numbers are of all cells."
+    ),
+    "normal mismatch": Flag("The normal's genotypes are another person's, so its alleles were not used."),
     "not converged": Flag(
-        pl.col("converged").not_(), "Training or sampling stopped before it had converged."
+        "Training or sampling stopped before it had converged.",
+        lambda figures: figures.get("converged") is False,
     ),
 }
 
 
+def qc_flags(figures: Figures, raised: Collection[str]) -> str:
+    """The names of one sample's flags: those that earlier stages have `raised`, and those of its figures."""
+    names = [
+        name for name, flag in FLAGS.items() if name in raised or (flag.is_raised and flag.is_raised(figures))
+    ]
+    return _SEPARATOR.join(dict.fromkeys([*names, *raised]))
+
+
 def with_flags(samples: pl.DataFrame) -> pl.DataFrame:
-    """Adds `flags`, a list of names for each sample."""
-    known = {
-        name: flag
-        for name, flag in FLAGS.items()
-        if set(flag.raised.meta.root_names()) <= set(samples.columns)
-    }
-    names = [pl.when(flag.raised).then(pl.lit(name)) for name, flag in known.items()]
-    return samples.with_columns(flags=pl.concat_list(names).list.drop_nulls())
+    """Adds `flags`: each sample's names as a list, with `noisy` also for those that stand out in a cohort."""
+    usual_noise = (
+        samples.select(pl.median("noise")).item() if samples.height >= _SMALLEST_COHORT else math.inf
+    )
+
+    def names(figures: Figures) -> list[str]:
+        raised = (figures.get("qc_flags") or "").split(_SEPARATOR) + ["noisy"] * (
+            figures["noise"] > 2 * usual_noise
+        )
+        return [name for name in qc_flags(figures, list(filter(None, raised))).split(_SEPARATOR) if name]
+
+    return samples.with_columns(
+        flags=pl.Series([names(row) for row in samples.to_dicts()], dtype=pl.List(pl.String))
+    )
 
 
 def quality_figures(sample: Sample, segments: Segmentation, called: pl.DataFrame) -> dict[str, object]:
@@ -65,11 +114,6 @@ def quality_figures(sample: Sample, segments: Segmentation, called: pl.DataFrame
         "n_gains": (states == "gain").sum(),
         "share_called": sizes.filter(states != "neutral").sum() / sizes.sum(),
     }
-
-
-def qc_flags(figures: pl.DataFrame, raised: tuple[str, ...]) -> str:
-    """The names of one sample's flags: those that earlier stages have raised, and those of its figures."""
-    return ", ".join([*raised, *with_flags(figures)["flags"][0]])
 
 
 def _autocorrelation(sample: Sample, calls: Segmentation, levels: Floats) -> float:

@@ -1,7 +1,8 @@
-"""What is known of the assembly, and so holds for all samples: its gaps and its sex chromosomes."""
+"""What is known of the assembly, and so holds for all samples: gaps, sex chromosomes and what they share."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,35 @@ import polars as pl
 from parsicnv.data.chromosomes import chrom_key, chrom_keys, likely_sex_chromosomes
 from parsicnv.data.sample import Indices
 from parsicnv.errors import InputError
+
+_Spans = dict[str, list[tuple[int, int]]]
+_NCBI36: _Spans = {
+    "x": [(0, 2_709_520), (154_584_237, 154_913_754)],
+    "y": [(0, 2_709_520), (57_443_437, 57_772_954)],
+}
+_GRCH37: _Spans = {
+    "x": [(0, 2_699_520), (154_931_043, 155_270_560)],
+    "y": [(0, 2_649_520), (59_034_049, 59_373_566)],
+}
+_GRCH38: _Spans = {
+    "x": [(0, 2_781_479), (155_701_382, 156_040_895)],
+    "y": [(0, 2_781_479), (56_887_902, 57_227_415)],
+}
+_CHM13: _Spans = {
+    "x": [(0, 2_394_410), (153_925_834, 154_259_566)],
+    "y": [(0, 2_458_320), (62_122_809, 62_460_029)],
+}
+HUMAN_BUILDS: Final = {
+    "hg18": _NCBI36,
+    "ncbi36": _NCBI36,
+    "hg19": _GRCH37,
+    "grch37": _GRCH37,
+    "hg38": _GRCH38,
+    "grch38": _GRCH38,
+    "hs1": _CHM13,
+    "chm13": _CHM13,
+}
+"""The pseudoautosomal regions of each build, with the unsequenced ends beyond them."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -18,6 +48,7 @@ class Assembly:
     gaps: pl.DataFrame | None = None
     max_gap: int | None = None
     sex_chromosomes: Sequence[str] | None = None
+    pseudoautosomal: pl.DataFrame | str | None = None
 
     def breaks(self, chroms: list[str], offsets: Indices, starts: Indices, ends: Indices) -> Indices:
         """The offsets of the chromosomes, and of each probe that follows a gap."""
@@ -36,6 +67,16 @@ class Assembly:
                 edges = own.select("start", "end").to_numpy().ravel()
                 found.append(offsets[at] + np.searchsorted(starts[offsets[at] : offsets[at + 1]], edges))
         return offsets if len(found) == 1 else np.unique(np.concatenate(found))
+
+    def pseudoautosomal_spans(self, chrom: str, role: str) -> list[tuple[int, int]]:
+        """The start and end of each stated pseudoautosomal region of a sex chromosome."""
+        regions = self.pseudoautosomal
+        if regions is None:
+            return []
+        if isinstance(regions, str):
+            return HUMAN_BUILDS[regions.lower()].get(role, [])
+        on_chromosome = chrom_keys(regions["chrom"].cast(pl.String)).is_in([chrom_key(chrom), role])
+        return regions.filter(on_chromosome).select("start", "end").rows()
 
     def sex_roles(self, chroms: Collection[str]) -> dict[str, str]:
         """The sex chromosomes among `chroms`, each with the letter of its role: x, y, z or w."""

@@ -60,5 +60,9 @@ def likely_sex_chromosomes(names: Collection[str]) -> set[str]:
     return {name for name, key in keys.items() if key in ("y", "z", "w") or (key == "x" and not x_is_ten)}
 
 
+def is_organelle(name: str) -> bool:
+    return chrom_key(name) in _ORGANELLES
+
+
 def _counts_in_roman(keys: Iterable[str]) -> bool:
     return any(key in _ROMAN and key != "x" for key in keys)

@@ -19,6 +19,8 @@ class SampleFacts:
     """The share of tumour cells, or the request to estimate it."""
     ploidy: float | None = None
     """Unstated, it is estimated along with the purity, and is 2 beside a stated purity."""
+    compression: float | None = None
+    """As in `Tumour`. Unstated, it is estimated along with the purity, and is 1 beside a stated purity."""
 
 
 @dataclass(frozen=True, kw_only=True)

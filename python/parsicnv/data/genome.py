@@ -6,7 +6,7 @@ from typing import Final, TypeVar
 
 import polars as pl
 
-from parsicnv.data.assembly import Assembly
+from parsicnv.data.assembly import HUMAN_BUILDS, Assembly
 from parsicnv.data.facts import SEXES, Purity, SampleFacts, Sex
 from parsicnv.data.frames import require_columns
 from parsicnv.errors import InputError, listed
@@ -15,7 +15,7 @@ from parsicnv.options import check_choice, check_number
 __all__ = ["RANGES", "SEXES", "Genome"]
 
 T = TypeVar("T")
-RANGES: Final = {"purity": (0.01, 1), "ploidy": (0.5, 100)}
+RANGES: Final = {"purity": (0.01, 1), "ploidy": (0.5, 100), "compression": (0.1, 1.5)}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -27,21 +27,26 @@ class Genome:
         max_gap: No segment crosses more than this many bases without a probe.
         sex_chromosomes: Kept out of centring and training; X (or Z) first, then Y (or W). By default
             those named X, Y, Z or W, unless X is a Roman numeral.
-        sex: The sex of all samples, or of each by name. Sex chromosomes are called against it.
-        reference_sex: The sex of the reference that the ratios were taken against. Needed with `sex`.
+        pseudoautosomal: The regions of which both sexes have two copies, or the name of a human build.
+        sex: The sex of all samples, or of each by name. By default it is inferred where the data tell it.
+        reference_sex: The sex of the reference that the ratios were taken against, if the data cannot tell.
         purity: The share of tumour cells or "estimate", for all samples or each by name. Segments then
             get a `copy_number`.
         ploidy: The tumour's copy number at the baseline, for all samples or each by name. By default
             it is estimated along with the purity, and is 2 beside a stated purity.
+        compression: The factor by which an array shrinks log-ratios, for copy numbers. By default it is
+            estimated along with the purity, and is 1 beside a stated purity.
     """
 
     gaps: pl.DataFrame | None = None
     max_gap: int | None = None
     sex_chromosomes: Sequence[str] | None = None
+    pseudoautosomal: pl.DataFrame | str | None = None
     sex: Sex | Mapping[str, Sex | None] | None = None
     reference_sex: Sex | None = None
     purity: Purity | Mapping[str, Purity | None] | None = None
     ploidy: float | Mapping[str, float | None] | None = None
+    compression: float | Mapping[str, float | None] | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.sex_chromosomes, str):
@@ -51,8 +56,12 @@ class Genome:
             require_columns(self.gaps, ["chrom", "start", "end"], "the gaps")
         if self.max_gap is not None:
             check_number("max_gap", self.max_gap, 0, whole=True)
-        if (self.sex is None) != (self.reference_sex is None):
-            raise InputError("state both the sample's sex and the reference's, or neither")
+        if isinstance(self.pseudoautosomal, str):
+            check_choice("the build", self.pseudoautosomal.lower(), HUMAN_BUILDS)
+        elif self.pseudoautosomal is not None:
+            require_columns(self.pseudoautosomal, ["chrom", "start", "end"], "the pseudoautosomal regions")
+        for compression in _stated(self.compression):
+            check_number("compression", compression, *RANGES["compression"])
         for sex in (*_stated(self.sex), *_stated(self.reference_sex)):
             check_choice("sex", sex, SEXES)
         for purity in _stated(self.purity):
@@ -66,7 +75,12 @@ class Genome:
     @property
     def assembly(self) -> Assembly:
         """What holds for all samples."""
-        return Assembly(gaps=self.gaps, max_gap=self.max_gap, sex_chromosomes=self.sex_chromosomes)
+        return Assembly(
+            gaps=self.gaps,
+            max_gap=self.max_gap,
+            sex_chromosomes=self.sex_chromosomes,
+            pseudoautosomal=self.pseudoautosomal,
+        )
 
     def facts_of(self, sample: str) -> SampleFacts:
         """What holds for the sample of this name. One that is left out of the purities has none."""
@@ -76,6 +90,7 @@ class Genome:
             reference_sex=self.reference_sex,
             purity=purity,
             ploidy=None if purity is None else _of_sample("ploidy", self.ploidy, sample),
+            compression=_of_sample("compression", self.compression, sample),
         )
 
 

@@ -53,6 +53,15 @@ class Signals(Mapping[str, Floats]):
         return len(self._columns)
 
 
+@dataclass(frozen=True, kw_only=True)
+class RivalBaseline:
+    """Another level that could be the unchanged one."""
+
+    distance: float
+    """From the baseline that was chosen."""
+    probability: float
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """Probes in genome order, cut into independent sequences: chromosomes, or their parts between gaps."""
@@ -69,9 +78,9 @@ class Sample:
     chroms: NDArray[np.str_]
     """Each sequence's chromosome."""
     autosomal: Mask
-    """Whether each sequence may be used for centring and training."""
+    """Whether each sequence serves for the baseline and training: no sex chromosome, organelle or contig."""
     shift: float = 0.0
-    """What centring took from the log-ratios."""
+    """The baseline, on the scale of the input."""
     of_row: Indices | None = None
     """Each input row's probe, where rows that copy one another share one."""
     signals: Signals = field(default_factory=Signals)
@@ -80,6 +89,13 @@ class Sample:
     """As stated, or else as inferred."""
     germline_copies: Indices | None = None
     """Each sequence's copies in normal cells, where some have other than 2; see `normal_copies`."""
+    normal_levels: Floats | None = None
+    """What was taken from each sequence beyond `shift`, if a sex chromosome was moved."""
+    rival: RivalBaseline | None = None
+    failed_bins: Indices | None = None
+    """The probes that are missing because they were empty by failure."""
+    flags: tuple[str, ...] = ()
+    """Names of the quality flags that preparing the sample has raised."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -87,6 +103,11 @@ class Sample:
     @cached_property
     def present(self) -> Mask:
         return ~np.isnan(self.values)
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether every probe has a value."""
+        return bool(self.present.all())
 
     @property
     def normal_copies(self) -> Indices:
@@ -104,13 +125,13 @@ class Sample:
 
     @property
     def autosomes(self) -> Self:
-        """Without the sex chromosomes."""
+        """The sequences that are `autosomal`."""
         return self if self._without_sex_chromosomes is None else self._without_sex_chromosomes
 
     # None stands for the sample itself, which would keep its own arrays alive if it were cached.
     @cached_property
     def _without_missing(self) -> Self | None:
-        return None if self.present.all() else self.filter(self.present)
+        return None if self.is_complete else self.filter(self.present)
 
     @cached_property
     def _without_sex_chromosomes(self) -> Self | None:
@@ -118,8 +139,8 @@ class Sample:
 
     @cached_property
     def noise(self) -> float:
-        """The standard deviation of the noise, from the differences of neighbours."""
-        return _core.noise(self.autosomes)
+        """The standard deviation of a probe of weight 1, from the differences of neighbours."""
+        return _core.noise(self, self.autosomal)
 
     def per_probe(self, per_sequence: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_sequence, np.diff(self.offsets))
@@ -128,6 +149,10 @@ class Sample:
         """Columns with an entry for each probe, as columns of the input."""
         rows = self.of_row
         return columns if rows is None else {name: column.gather(rows) for name, column in columns.items()}
+
+    def slices(self, sequences: Mask) -> list[slice]:
+        """The probes of each sequence for which `sequences` holds."""
+        return [slice(*self.offsets[at : at + 2]) for at in np.flatnonzero(sequences)]
 
     def sequence_of(self, probes: Indices) -> Indices:
         return np.searchsorted(self.offsets, probes, side="right") - 1
@@ -138,18 +163,23 @@ class Sample:
             return self
         sizes = np.add.reduceat(keep, self.offsets[:-1], dtype=np.int64)
         left = sizes > 0
+        # One unbroken stretch, such as the autosomes before X and Y, needs no copy.
+        stretch = slice(first := int(keep.argmax()), first + int(sizes.sum()))
+        kept = stretch if keep[stretch].all() else keep
         return replace(
             self,
-            values=self.values[keep],
-            weights=None if self.weights is None else self.weights[keep],
-            starts=self.starts[keep],
-            ends=self.ends[keep],
+            values=self.values[kept],
+            weights=None if self.weights is None else self.weights[kept],
+            starts=self.starts[kept],
+            ends=self.ends[kept],
             offsets=np.concatenate([[0], np.cumsum(sizes[left])]),
             chroms=self.chroms[left],
             autosomal=self.autosomal[left],
             of_row=None,
             signals=self.signals.filter(keep),
             germline_copies=self.normal_copies[left],
+            normal_levels=None if self.normal_levels is None else self.normal_levels[left],
+            failed_bins=None,
         )
 
 

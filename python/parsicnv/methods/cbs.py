@@ -13,8 +13,13 @@ from parsicnv.methods.segmentation import Segmentation, segment_means
 from parsicnv.options import option
 
 
-def threshold_option(default: float) -> float:
-    return option(default, "a segment at least this far from 0 is a loss or gain", low=0)
+def threshold_option() -> float | None:
+    return option(
+        None,
+        "a segment at least this far from 0 is a loss or gain; by default from the data",
+        kind=float,
+        low=0,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +31,7 @@ class CBS(Method):
 
     name: ClassVar[str] = "cbs"
 
-    threshold: float = threshold_option(0.15)
+    threshold: float | None = threshold_option()
     alpha: float = option(0.01, "the significance level at which a change is accepted", low=1e-12, high=0.99)
     nperm: int = option(10_000, "the most permutations for one p-value", low=1, high=10**9)
     p_method: Literal["hybrid", "perm"] = option(

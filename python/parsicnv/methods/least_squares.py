@@ -21,7 +21,7 @@ class LeastSquares(Method):
 
     name: ClassVar[str] = "least-squares"
 
-    threshold: float = threshold_option(0.5)
+    threshold: float | None = threshold_option()
     penalty: float | None = option(
         None, "the cost of a breakpoint; by default from the noise", kind=float, low=1e-12, high=1e30
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -12,11 +12,14 @@ from parsicnv.data.facts import Tumour
 from parsicnv.data.frames import NEUTRAL
 from parsicnv.data.sample import Floats, Indices, Sample
 
-if TYPE_CHECKING:
-    from parsicnv.methods.base import Model
-
 Codes = NDArray[np.uint8]
 Columns = Mapping[str, NDArray[Any] | pl.Series]
+
+
+class Fitted(Protocol):
+    """What a method has learnt: a `methods.base.Model`."""
+
+    def to_json(self) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,7 @@ class Segmentation:
     """Further columns of `result.samples`."""
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     """Further frames of the result, without their `sample` column."""
-    model: "Model | None" = None
+    model: Fitted | None = None
     shift: float = 0.0
     """Where a fit of purity and ploidy puts the baseline, if not at the sample's 0."""
     threshold: float | None = None
@@ -59,7 +62,7 @@ class Segmentation:
     def from_path(cls, sample: Sample, path: Codes, **details: Any) -> Self:
         """Segments are the runs of one state among the observed probes."""
         observed = sample.observed
-        path = path if observed is sample else path[sample.present]
+        path = path if sample.is_complete else path[sample.present]
         begins = np.ones(len(path), dtype=np.bool_)
         np.not_equal(path[1:], path[:-1], out=begins[1:])
         begins[observed.offsets[:-1]] = True
@@ -72,7 +75,7 @@ class Segmentation:
         A missing probe copies the probe columns of the nearest measured probe of its segment, except that
         flags are false. Outside all segments it has none.
         """
-        if sample.observed is sample:
+        if sample.is_complete:
             return self
         rows = np.flatnonzero(sample.present)
         spread = replace(self, starts=rows[self.starts], stops=rows[self.stops - 1] + 1).widened(sample)
@@ -97,7 +100,7 @@ class Segmentation:
 
     def widened(self, sample: Sample) -> Self:
         """With the missing probes beside each neutral segment joined to it. A call claims none of them."""
-        if self.states is None or sample.observed is sample:
+        if self.states is None or sample.is_complete:
             return self
         sequences, neutral = sample.sequence_of(self.starts), self.states == NEUTRAL
         next_start = np.minimum(np.append(self.starts[1:], len(sample)), sample.offsets[sequences + 1])
@@ -110,6 +113,10 @@ class Segmentation:
         own = self.segment_columns.get("log2")
         return segment_means(self.starts, sample) - self.shift if own is None else np.asarray(own)
 
+    def sizes(self, sample: Sample) -> Indices:
+        """Each segment's number of measured probes."""
+        return segment_sizes(self.starts, sample)
+
     def per_probe(self, per_segment: NDArray[Any], probes: int, outside: object) -> NDArray[Any]:
         """Each probe's entry of `per_segment`, or `outside` in a sequence without any value."""
         entries = np.full(2 * len(per_segment) + 1, outside, dtype=per_segment.dtype)
@@ -121,7 +128,7 @@ class Segmentation:
 def segment_sums(per_probe: Floats, starts: Indices, sample: Sample) -> Floats:
     """Sums over each segment's observed probes."""
     return np.add.reduceat(
-        per_probe if sample.observed is sample else np.where(sample.present, per_probe, 0), starts
+        per_probe if sample.is_complete else np.where(sample.present, per_probe, 0), starts
     )
 
 
@@ -136,6 +143,6 @@ def segment_means(starts: Indices, sample: Sample) -> Floats:
 
 def segment_sizes(starts: Indices, sample: Sample) -> Indices:
     """Each segment's number of observed probes."""
-    if sample.observed is sample:
+    if sample.is_complete:
         return np.diff(starts, append=len(sample))
     return np.add.reduceat(sample.present, starts, dtype=np.int64)

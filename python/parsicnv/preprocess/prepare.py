@@ -1,73 +1,63 @@
-"""Prepares a sample, once for all methods: sorts, cuts at gaps, marks what is missing, and centres."""
+"""Prepares a sample, once for all methods: order, gaps, the baseline, sex chromosomes and empty bins."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from parsicnv import _core
-from parsicnv.data.facts import Sex
+from parsicnv.data.chromosomes import is_organelle
 from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import as_probes, in_genome_order, sample_name, split_samples
 from parsicnv.data.repeats import without_copies
-from parsicnv.data.sample import Floats, Sample, Signals
+from parsicnv.data.sample import Floats, Indices, Mask, Sample, Signals
 from parsicnv.errors import InputError
+from parsicnv.preprocess.baseline import CENTERS, Center, baseline_of
+from parsicnv.preprocess.empty_bins import with_empty_bins_settled
+from parsicnv.preprocess.pseudoautosomal import pseudoautosomal, with_xy_on_x
+from parsicnv.preprocess.sex import x_copies_by_alleles
+from parsicnv.preprocess.sex_chromosomes import SexChromosomes, with_sex_chromosomes_settled
 
-Center = Literal["median", "mode", "none"] | float
-CENTERS = ("median", "mode", "none")
+__all__ = ["CENTERS", "MAX_PROBES", "Center", "naming", "prepare", "prepare_each"]
+
 MAX_PROBES = 2_000_000_000
 
-# Arrays compress ratios, so a normal sex chromosome lies between these shares of its theoretical level.
-_COMPRESSION = (0.35, 1.25)
-_COPIES: dict[Sex, dict[str, int]] = {
-    "female": {"x": 2, "y": 0, "z": 1, "w": 1},
-    "male": {"x": 1, "y": 1, "z": 2, "w": 0},
-}
+# Minus infinity and the like become this, which is still far below any bin with reads.
+_LOWEST_LOG2 = -100.0
+# A chromosome so many times shorter than the typical one is an unplaced contig.
+_CONTIG_FACTOR = 20
 
 
-def prepare(probes: pl.DataFrame, center: Center, genome: Genome) -> tuple[pl.DataFrame, Sample]:
-    """One sample's probes in genome order, and the same probes as arrays."""
+def prepare(
+    probes: pl.DataFrame,
+    center: Center,
+    genome: Genome,
+    *,
+    alleles: pl.DataFrame | None = None,
+    from_counts: bool = False,
+) -> tuple[pl.DataFrame, Sample]:
+    """One sample's probes in genome order, and the same probes as arrays with the baseline at 0.
+
+    Args:
+        probes: As `as_probes` gives them.
+        center: The rule for the baseline, or the baseline itself.
+        genome: What the user has stated.
+        alleles: The sample's allele track, if it is not in the probes. It helps to tell the sex.
+        from_counts: Whether the log-ratios were made from counts, and so have two copies at 0 on X and Y too.
+    """
     if probes.height > MAX_PROBES:
         raise InputError(f"it has {probes.height:,} probes; the limit is {MAX_PROBES:,}")
-    rows, chroms, first_rows = in_genome_order(probes)
-    probes, of_row = (rows, None) if rows is probes else without_copies(rows)
-    if of_row is not None:
-        first_rows = of_row[first_rows].tolist()
-    starts, ends = probes["start"].to_numpy(), probes["end"].to_numpy()
-    if (ends < starts).any():
-        at = int(np.argmax(ends < starts))
-        raise InputError(
-            f"the probe at {probes['chrom'][at]}:{starts[at]} ends before it starts, at {ends[at]}"
-        )
-    assembly, facts = genome.assembly, genome.facts_of(sample_name(probes))
-    offsets = assembly.breaks(chroms, np.array([*first_rows, probes.height]), starts, ends)
-    names = np.array(chroms)[np.searchsorted(first_rows, offsets[:-1], side="right") - 1]
-    roles = assembly.sex_roles(chroms)
-    values, weights = _evidence(probes)
-    autosomal = ~np.isin(names, list(roles))
-    sample = Sample(
-        sample_name(probes),
-        values,
-        weights,
-        starts,
-        ends,
-        offsets,
-        names,
-        autosomal,
-        of_row=of_row,
-        signals=Signals.of(probes),
-        facts=facts,
-        sex=facts.sex,
-    )
-    if roles and np.isnan(sample.autosomes.values).all():
-        sample = replace(sample, autosomal=np.ones_like(sample.autosomal))
-    shift = _center_of(sample.autosomes, center)
-    centred = replace(sample, values=_core.shifted(values, shift), shift=shift) if shift else sample
-    return rows, _against_sexes(centred, roles)
+    rows, sample, sex_chromosomes = _arranged(probes, genome)
+    sample = baseline_of(sample, center)
+    # This is the one copy of the values, which the next steps change in place.
+    sample = replace(sample, values=_core.shifted(sample.values, sample.shift))
+    if sex_chromosomes:
+        by_alleles = x_copies_by_alleles(sample, sex_chromosomes.x, rows if alleles is None else alleles)
+        sample = with_sex_chromosomes_settled(sample, sex_chromosomes, by_alleles, from_counts=from_counts)
+    return rows, with_empty_bins_settled(sample)
 
 
 def prepare_each(
@@ -89,10 +79,61 @@ def naming(sample: str) -> Iterator[None]:
         raise InputError(f"sample {sample!r}: {error}") from None
 
 
+def _arranged(probes: pl.DataFrame, genome: Genome) -> tuple[pl.DataFrame, Sample, SexChromosomes | None]:
+    """Sorts the rows, and cuts the probes into sequences. The values are still the input's."""
+    name, assembly = sample_name(probes), genome.assembly
+    rows, chroms, first_rows = in_genome_order(probes)
+    is_sorted = rows is probes
+    rows, listed_as_xy = with_xy_on_x(rows, chroms)
+    if listed_as_xy is not None:
+        _, chroms, first_rows = in_genome_order(rows)
+    probes, of_row = (rows, None) if is_sorted else without_copies(rows)
+    if of_row is not None:
+        first_rows = of_row[first_rows].tolist()
+        listed_as_xy = None if listed_as_xy is None else np.unique(of_row[listed_as_xy])
+    starts, ends = _positions(probes)
+
+    edges, roles = np.array([*first_rows, probes.height]), assembly.sex_roles(chroms)
+    sex_probes = {chrom: slice(*edges[at : at + 2]) for at, chrom in enumerate(chroms) if chrom in roles}
+    regions = pseudoautosomal(assembly, roles, sex_probes, starts, listed_as_xy)
+    offsets = assembly.breaks(chroms, edges, starts, ends)
+    if len(regions.edges):
+        offsets = np.union1d(offsets, regions.edges)
+    chromosome_of = np.searchsorted(edges, offsets[:-1], side="right") - 1
+
+    values, weights = _evidence(probes)
+    facts = genome.facts_of(name)
+    sample = Sample(
+        name=name,
+        values=values,
+        weights=weights,
+        starts=starts,
+        ends=ends,
+        offsets=offsets,
+        chroms=np.array(chroms)[chromosome_of],
+        autosomal=_representative(chroms, edges, values, set(roles))[chromosome_of],
+        of_row=of_row,
+        signals=Signals.of(probes),
+        facts=facts,
+        sex=facts.sex,
+    )
+    return rows, sample, SexChromosomes.of(sample, roles, regions) if roles else None
+
+
+def _positions(probes: pl.DataFrame) -> tuple[Indices, Indices]:
+    starts, ends = probes["start"].to_numpy(), probes["end"].to_numpy()
+    if (ends < starts).any():
+        at = int(np.argmax(ends < starts))
+        raise InputError(
+            f"the probe at {probes['chrom'][at]}:{starts[at]} ends before it starts, at {ends[at]}"
+        )
+    return starts, ends
+
+
 def _evidence(probes: pl.DataFrame) -> tuple[Floats, Floats | None]:
-    """The log-ratios, with NaN where they are absent, infinite or without weight; and the weights."""
+    """The log-ratios, with NaN where they are absent, plus infinity or without weight; and the weights."""
     values = probes["log2"].to_numpy()
-    usable = np.isfinite(values)
+    usable = values < np.inf
     weights = probes["weight"].to_numpy() if "weight" in probes.columns else None
     if weights is not None:
         if np.any((weights < 0) | np.isinf(weights)):
@@ -105,49 +146,24 @@ def _evidence(probes: pl.DataFrame) -> tuple[Floats, Floats | None]:
             )
         if not (usable | np.isnan(values)).all():
             values = np.where(usable, values, np.nan)
+    if (values < _LOWEST_LOG2).any():
+        values = np.maximum(values, _LOWEST_LOG2)
     if weights is not None:
-        weights = np.where(usable, weights / weights[usable].mean(), 1.0)
+        weights = np.where(usable, weights / weights.mean(where=usable), 1.0)
     return values, None if weights is None or np.ptp(weights) < 1e-12 else weights
 
 
-def _center_of(sample: Sample, center: Center) -> float:
-    if center == "median":
-        return _core.median(sample.values)
-    if center == "mode":
-        return _mode(sample.observed)
-    return 0.0 if center == "none" else float(center)
-
-
-def _mode(sample: Sample) -> float:
-    """The most common level: the half-sample mode of local medians, polished on the probes near it."""
-    window = int(np.clip(len(sample) // 200, 1, 50))
-    windows = sample.values[: len(sample) // window * window].reshape(-1, window)
-    levels = np.median(windows, axis=1)
-    densest = np.sort(levels)
-    while len(densest) > max(2, len(levels) // 8):
-        half = (len(densest) + 1) // 2
-        first = np.argmin(densest[half - 1 :] - densest[: len(densest) - half + 1])
-        densest = densest[first : first + half]
-    distance = np.abs(levels - np.median(densest))
-    reach = max(3 * sample.noise / window**0.5, distance.min())
-    return _core.median(windows[distance <= reach].ravel())
-
-
-def _against_sexes(sample: Sample, roles: dict[str, str]) -> Sample:
-    """Moves each sex chromosome's normal level to 0. One that the sample or reference lacks is missing."""
-    sex, reference_sex = sample.facts.sex, sample.facts.reference_sex
-    if not (roles and sex and reference_sex):
-        return sample
-    values, copies = sample.values.copy(), sample.normal_copies
-    for chrom, role in roles.items():
-        own, reference = _COPIES[sex][role], _COPIES[reference_sex][role]
-        copies[sample.chroms == chrom] = own
-        probes = sample.per_probe(sample.chroms == chrom)
-        if not own or not reference:
-            values[probes] = np.nan
-        elif own != reference:
-            expected, seen = np.log2(own / reference), _core.median(values[probes])
-            values[probes] -= seen if _COMPRESSION[0] <= seen / expected <= _COMPRESSION[1] else expected
-    if np.isnan(values).all():
-        raise InputError("it has log-ratios only on chromosomes that the stated sexes lack")
-    return replace(sample, values=values, germline_copies=copies)
+def _representative(chroms: list[str], edges: Indices, values: Floats, sex_chromosomes: set[str]) -> Mask:
+    """Which chromosomes stand for the genome: all but sex chromosomes, organelles and unplaced contigs."""
+    missing = np.isnan(values)
+    sizes = np.diff(edges)
+    if missing.any():
+        sizes -= np.diff(np.searchsorted(np.flatnonzero(missing), edges))
+    autosomal = np.array([name not in sex_chromosomes and not is_organelle(name) for name in chroms])
+    if not sizes[autosomal].any():
+        return np.ones(len(chroms), dtype=np.bool_)
+    # Half of the autosomes' probes lie on chromosomes at least as long as the typical one.
+    ordered = np.sort(sizes[autosomal])
+    typical = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
+    representative: Mask = autosomal & ((_CONTIG_FACTOR * sizes >= typical) | (sizes == 0))
+    return representative

@@ -1,0 +1,33 @@
+"""Settles which log-ratio counts as unchanged."""
+
+from dataclasses import replace
+from typing import Final, Literal
+
+from parsicnv import _core
+from parsicnv.data.sample import RivalBaseline, Sample
+from parsicnv.errors import InputError
+from parsicnv.preprocess.empty_bins import lowest_with_reads
+
+Center = Literal["auto", "median", "mode", "none"] | float
+CENTERS: Final = ("auto", "median", "mode", "none")
+
+
+def baseline_of(sample: Sample, center: Center) -> Sample:
+    """The sample with its baseline as `shift`, and any rival to that. The values stay as they are."""
+    if center == "none" or not isinstance(center, str):
+        return replace(sample, shift=0.0 if center == "none" else float(center))
+    lowest = lowest_with_reads(sample)
+    levels = _core.genome_levels(sample, sample.autosomal, lowest)
+    if not levels:
+        raise InputError("the library has failed: no bin of its autosomes has reads")
+    if center == "mode":
+        return replace(sample, shift=levels[0].log2)
+    if center == "median":
+        values = sample.autosomes.values
+        empty = values < lowest
+        return replace(sample, shift=_core.median(values[~empty] if empty.any() else values))
+    found = _core.baseline_among(levels)
+    if found.rival_log2 is None:
+        return replace(sample, shift=found.log2)
+    rival = RivalBaseline(distance=found.rival_log2 - found.log2, probability=found.rival_probability)
+    return replace(sample, shift=found.log2, rival=rival)

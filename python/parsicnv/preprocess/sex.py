@@ -1,0 +1,124 @@
+"""Infers whether a sample has one X or two. In species with Z and W, these take the parts of X and Y.
+
+A log-ratio shows the sample against a reference whose own sex is seldom known. A sex is therefore inferred
+only from evidence that no common change of copy number would mimic.
+"""
+
+from dataclasses import dataclass
+from typing import Final, Literal
+
+import numpy as np
+import polars as pl
+
+from parsicnv.data.chromosomes import chrom_key
+from parsicnv.data.sample import Mask, Sample
+
+XCopies = Literal[1, 2]
+
+# Sequencing shows twice or half the copies as 1 or -1, give or take this much.
+TOLERANCE: Final = 0.15
+# Arrays compress that, and one whose reference mixes the sexes shows as little as this.
+WEAKEST_ON_ARRAYS: Final = 0.15
+# Against a reference without Y, a man's Y lies above this.
+Y_AGAINST_NONE: Final = 0.5
+# Y is repetitive and its probes are few, so its level is less sure than that of X.
+Y_TOLERANCE: Final = 0.3
+
+# Below this there is no Y. A tumour that has lost it seldom gets so low, because of its normal cells.
+_NO_Y = -2.5
+# An array's background hides much of Y's absence.
+_NO_Y_ON_ARRAYS = -1.0
+
+_HETEROZYGOUS = (0.3, 0.7)
+_LEAST_DEPTH = 10
+_MOST_SITES = 100_000
+# X must have so many sites that an autosome would have this many heterozygous ones among them.
+_FEWEST_HETEROZYGOUS = 15
+# As a share of the autosomes', the heterozygosity of one X is below the first and of two above the second.
+_ONE_X_BELOW, _TWO_X_ABOVE = 0.25, 0.45
+
+
+@dataclass(frozen=True, kw_only=True)
+class SexEvidence:
+    x: float | None
+    """The commonest level of X, if it was measured."""
+    y: float | None
+    x_by_alleles: XCopies | None
+    is_sequencing: bool
+    x_of_reference: XCopies | None
+
+    def x_copies(self) -> XCopies | None:
+        """The X chromosomes of a normal sample with this evidence, or None if that is not clear."""
+        x, y = self.x, self.y
+        if x is None:
+            return None
+        least = 1 - TOLERANCE if self.is_sequencing else WEAKEST_ON_ARRAYS
+        halved = -x > least and self.x_of_reference != 1
+        doubled = x > least and self.x_of_reference != 2
+        lacks_y = y is not None and y < (_NO_Y_ON_ARRAYS if doubled else _NO_Y)
+        has_y = y is not None and (y > Y_AGAINST_NONE or self._is_single_y(x, y))
+
+        if self.x_by_alleles == 2:
+            # SNP arrays measure Y against men, so there any Y that is not far down is a real one.
+            has_y |= y is not None and y > _NO_Y_ON_ARRAYS and not self.is_sequencing
+            return None if has_y else 2
+        if has_y:
+            return 1
+        if lacks_y:
+            # One X without Y may be a woman who has lost an X, or a man who has lost his Y.
+            return None if halved or self.x_by_alleles == 1 else 2
+        if self.x_by_alleles == 1:
+            return None if doubled else 1
+        # X alone tells only at its full level, which a change in some of the cells does not reach.
+        if abs(abs(x) - 1) < TOLERANCE and (halved or (doubled and (y is None or self.x_of_reference == 1))):
+            return 1 if halved else 2
+        if abs(x) < TOLERANCE and (y is None or abs(y) < Y_TOLERANCE):
+            return self.x_of_reference
+        return None
+
+    def _is_single_y(self, x: float, y: float) -> bool:
+        """Whether Y lies where one copy does on a scale that has two copies at 0."""
+        if self.is_sequencing:
+            return abs(y + 1) < Y_TOLERANCE and x < 1 - TOLERANCE
+        return max(x, y) < -WEAKEST_ON_ARRAYS and abs(y - x) < Y_TOLERANCE
+
+
+def x_copies_by_alleles(sample: Sample, x: Mask, sites: pl.DataFrame) -> XCopies | None:
+    """Heterozygous sites prove two X chromosomes, and their absence speaks for one."""
+    fraction = _allele_fraction(sites.columns)
+    if fraction is None or not x.any():
+        return None
+    counts = (
+        sites.gather_every(sites.height // _MOST_SITES + 1)
+        .group_by("chrom")
+        .agg(heterozygous=fraction.is_between(*_HETEROZYGOUS).sum(), sites=fraction.is_between(0, 1).sum())
+    )
+    keys = [chrom_key(str(name)) for name in counts["chrom"]]
+
+    def totals(sequences: Mask) -> tuple[int, int]:
+        chosen = np.isin(keys, [chrom_key(name) for name in sample.chroms[sequences]])
+        return counts.drop("chrom").filter(chosen).sum().row(0)
+
+    (heterozygous_on_x, sites_on_x), (heterozygous, autosomal_sites) = totals(x), totals(sample.autosomal)
+    expected_of_sites = sites_on_x * heterozygous / max(autosomal_sites, 1)
+    if expected_of_sites < _FEWEST_HETEROZYGOUS:
+        return None
+    if heterozygous_on_x < _ONE_X_BELOW * expected_of_sites:
+        return 1
+    # A file may list only the sites that looked heterozygous, of which a single X has some by error.
+    # Its size then tells what to expect, though X has only about half of the autosomes' variation.
+    sizes = np.diff(sample.offsets)
+    expected_of_size = heterozygous * sizes[x].sum() / sizes[sample.autosomal].sum() / 2
+    return 2 if heterozygous_on_x > _TWO_X_ABOVE * max(expected_of_sites, expected_of_size) else None
+
+
+def _allele_fraction(columns: list[str]) -> pl.Expr | None:
+    """That of the matched normal, if there is one."""
+    for prefix in ("normal_", ""):
+        reference, other = f"{prefix}ref_count", f"{prefix}alt_count"
+        if reference in columns and other in columns:
+            depth = pl.col(reference) + pl.col(other)
+            return pl.when(depth >= _LEAST_DEPTH).then(pl.col(other) / depth)
+        if f"{prefix}baf" in columns:
+            return pl.col(f"{prefix}baf").cast(pl.Float64, strict=False)
+    return None
