@@ -5,7 +5,6 @@ from typing import Final, Literal
 
 from parsicnv import _core
 from parsicnv.data.sample import RivalBaseline, Sample
-from parsicnv.errors import InputError
 from parsicnv.preprocess.empty_bins import lowest_with_reads
 
 Center = Literal["auto", "median", "mode", "none"] | float
@@ -19,7 +18,8 @@ def baseline_of(sample: Sample, center: Center) -> Sample:
     lowest = lowest_with_reads(sample)
     levels = _core.genome_levels(sample, sample.autosomal, lowest)
     if not levels:
-        raise InputError("the library has failed: no bin of its autosomes has reads")
+        # No bin has reads, and the sample will be flagged as failed.
+        return sample
     if center == "mode":
         return replace(sample, shift=levels[0].log2)
     if center == "median":
