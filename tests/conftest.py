@@ -17,6 +17,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--refresh-docs", action="store_true", help="write the examples' output into the manual")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "reference_data" in item.fixturenames:
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def reference_data():
     """The folder of real profiles, files and annotations that cannot be part of this repository."""

@@ -1,36 +1,45 @@
-"""Runs each page's `python` and `console` blocks in order, in a folder that holds only `data`."""
+"""The examples of the manual run, and print what it says that they print."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 import parsicnv as pc
+from parsicnv.calling.quality import FLAGS
+from reference import pages
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def text(page):
     return page.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(text(page))], ids=lambda page: page.stem
+    "page", [page for page in PAGES if pages.EXAMPLE.search(text(page))], ids=lambda page: page.stem
 )
-def test_the_examples_run(page, cli, tmp_path, monkeypatch):
+def test_the_examples_run(page, cli, capfd, tmp_path, monkeypatch, request):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": __name__}
-    for language, code in BLOCK.findall(text(page)):
-        if language == "python":
-            exec(compile(code, page.name, "exec", dont_inherit=True), names)
-        else:
-            for command in re.findall(r"^(?:\$ )?parsicnv (.*)", code, re.MULTILINE):
-                cli(*shlex.split(command, comments=True))
+    outputs = list(pages.run_examples(page, cli, capfd))
+    assert all((tmp_path / name).exists() for name in pages.PICTURE.findall(text(page)))
+    if request.config.getoption("refresh_docs"):
+        pages.refresh(page, outputs)
+        return
+    for example, printed in outputs:
+        if example[3] is not None:
+            pages.assert_prints(printed, example[3])
+
+
+def test_a_wrong_figure_in_the_manual_is_noticed():
+    pages.assert_prints("purity\t0.70001 of 12\n", "purity  0.7 of 12")
+    for wrong in ("purity 0.72 of 12", "purity 0.7 of 13"):
+        with pytest.raises(AssertionError):
+            pages.assert_prints("purity\t0.7 of 12\n", wrong)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -45,7 +54,10 @@ def test_the_links_lead_somewhere(page):
             ]
 
 
-def test_every_page_is_listed_and_every_public_name_is_documented():
-    assert not [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text(PAGES[0])]
-    documented = set(re.findall(r"\w+", text(ROOT / "docs" / "api.md")))
-    assert set(pc.__all__) - documented <= {"__version__"}
+def test_every_public_name_is_in_the_reference():
+    documented = set(re.findall(r"^::: parsicnv\.(\w+)", text(ROOT / "docs" / "api.md"), re.MULTILINE))
+    assert set(pc.__all__) - documented == {"__version__"}
+
+
+def test_every_quality_flag_has_advice():
+    assert not [flag for flag in FLAGS if f"`{flag}`" not in text(ROOT / "docs" / "quality.md")]
