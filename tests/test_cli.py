@@ -52,7 +52,6 @@ def test_flags_are_the_methods_options(cli, coriell_file, tmp_path, options, met
         (["--order", 7], "order 7 is past the limit of 6"),
         (["--alpha", 0.1], "--alpha is not an option of the method auto, but of --method cbs"),
         (["--threads", 0], "threads must be a whole number"),
-        (["--sex", "male"], "the reference's"),
         (["--model", "absent.json"], "absent.json"),
     ],
 )

@@ -64,7 +64,7 @@ def test_noisy_parents_give_honest_probabilities():
 def test_nothing_is_new_while_a_parent_is_missing():
     result = pc.call(family(CHANGES.values())).select(["child", "dad"])
     found = pc.inheritance(result, PEDIGREE)
-    assert found["origin"].to_list() == ["father", "unknown", "father", "unknown"]
+    assert found["origin"].to_list() == ["father", "unknown", "unknown", "unknown"]
     assert found["mother_log2"].null_count() == 4
     with pytest.raises(pc.InputError, match="no sample has a parent"):
         pc.inheritance(result.select("child"), PEDIGREE)

@@ -85,7 +85,7 @@ def named_flags(command):
 
 def test_the_search_finds_messages_far_from_the_command():
     assert ("call", "--fresh", "parsicnv.pipeline.resume") in set(named_flags("call"))
-    assert "--fresh" not in {flag for _, flag, _ in named_flags("export")}
+    assert ("export", "--fresh") not in {named[:2] for named in named_flags("export")}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -31,9 +31,13 @@ from .io import ReadOptions as ReadOptions
 from .io import export as export
 from .io import read_features as read_features
 from .io import read_input as read_input
+from .io import read_pedigree as read_pedigree
 from .io import read_probes as read_probes
 from .io import read_segments as read_segments
 from .io import read_table as read_table
+from .io import read_track as read_track
+from .io.read.alleles import read_alleles as read_alleles
+from .io.read.sample_sheet import read_sheet as read_sheet
 from .io.read.terms import read_terms as read_terms
 from .methods.auto import Auto as Auto
 from .methods.auto import AutoModel as AutoModel
@@ -51,6 +55,7 @@ from .pipeline.call import fit as fit
 from .pipeline.cohort import CohortRun as CohortRun
 from .pipeline.cohort import call_files as call_files
 from .pipeline.cohort import fit_files as fit_files
+from .pipeline.inputs import AlleleOptions as AlleleOptions
 from .pipeline.sweep import Sweep as Sweep
 from .pipeline.sweep import sweep as sweep
 from .reporting import report as report

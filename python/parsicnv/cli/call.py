@@ -5,12 +5,14 @@ The pipeline is imported when the command runs, so that `--help` answers without
 
 import argparse
 import shlex
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from parsicnv.cli.console import ProgressBar
+from parsicnv.cli.flags import Flags, file_or_name, given
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.cli.settings import (
     add_coverage_options,
@@ -28,6 +30,8 @@ from parsicnv.methods.registry import METHOD_NAMES
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from parsicnv.pipeline.inputs import Tracks
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s INPUT... -o DIR [--reference FILE...] [--fasta FILE] [--targets BED] [options]"
@@ -35,16 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="BAM or CRAM files, counts, or log-ratios")
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="the result folder")
     add_reference_option(parser)
-    add(
-        "--alleles",
-        nargs="+",
-        action="extend",
-        type=Path,
-        metavar="FILE",
-        help="a VCF with allelic depths, or a table of allele fractions or counts",
-    )
     add("--fresh", action="store_true", help="start afresh: remove the samples that the folder holds")
     add_coverage_options(parser)
+    _add_allele_options(parser)
     add_genome_options(parser)
     running = parser.add_argument_group("methods and machines")
     how = running.add_mutually_exclusive_group()
@@ -52,32 +49,61 @@ def configure(parser: argparse.ArgumentParser) -> None:
     how.add_argument("--model", type=Path, metavar="FILE", help="call with this model from `parsicnv fit`")
     add_threads_option(running)
     running.add_argument("--scheduler", metavar="ADDRESS", help="send the files to this Dask cluster")
+    track = Flags(parser.add_argument_group("tracks, for tables without these columns"), "tracks").add
+    track("gc", "GC content, as wiggle or bedGraph; or give --fasta", type=Path, metavar="FILE")
+    track("mappability", "likewise", type=Path, metavar="FILE")
     add_reading_options(parser)
     add_method_options(parser, METHOD_NAMES)
+
+
+def _add_allele_options(parser: argparse.ArgumentParser) -> None:
+    add = Flags(parser.add_argument_group("alleles"), "alleles").add
+    add(
+        "files",
+        "a VCF with allelic depths, or a table of allele fractions or counts",
+        flag="--alleles",
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="FILE",
+    )
+    add(
+        "normal",
+        "the matched normal: its reads, its alleles, or its name in the VCF",
+        type=file_or_name,
+        metavar="FILE|NAME",
+    )
+    add("tumour", "the sample to take from a VCF of several", metavar="NAME")
 
 
 def run(args: argparse.Namespace) -> int:
     from parsicnv.cli.summary import print_run
     from parsicnv.pipeline.cohort import call_files
+    from parsicnv.pipeline.inputs import AlleleOptions
 
     method, genome, reading = chosen_method(args), chosen_genome(args), reading_options(args)
-    with _cluster(args.scheduler) as executor, ProgressBar("calling") as progress:
+    with (
+        _cluster(args.scheduler) as executor,
+        ProgressBar("calling") as progress,
+        warnings.catch_warnings(record=True) as warned,
+    ):
         done = call_files(
             args.inputs,
             args.output,
             method,
             reference=args.reference,
-            alleles=args.alleles,
+            alleles=AlleleOptions(**given(args, "alleles")),
             genome=genome,
             reading=reading,
             coverage=coverage_options(args),
+            tracks=cast("Tracks", given(args, "tracks")),
             fresh=args.fresh,
             threads=args.threads,
             executor=executor,
             progress=progress,
             command=shlex.join(["parsicnv", *args.arguments]),
         )
-    print_run(done, args.output)
+    print_run(done, args.output, [str(warning.message) for warning in warned])
     return 1 if done.failures else 0
 
 

@@ -6,6 +6,7 @@ A flag that is not given leaves its keyword out, so each default stands once: in
 import argparse
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from parsicnv.options import Option, options_of
@@ -72,6 +73,11 @@ def number_or(kind: type, words: Collection[str]) -> Callable[[str], object]:
     # The parser's message calls the expected value by this name.
     parse.__name__ = kind.__name__
     return parse
+
+
+def file_or_name(text: str) -> Path | str:
+    """The `type` of a flag that takes a file or else a name."""
+    return Path(text) if Path(text).exists() else text
 
 
 def _details(declared: Option) -> dict[str, Any]:

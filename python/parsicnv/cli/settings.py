@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from parsicnv.cli.flags import Flags, flag_name, given, number_or
+from parsicnv.cli.flags import Flags, file_or_name, flag_name, given, number_or
 from parsicnv.errors import InputError
 from parsicnv.methods.registry import METHOD_NAMES, load_model, method_class
 from parsicnv.options import options_of
@@ -101,6 +101,7 @@ def add_genome_options(parser: argparse.ArgumentParser) -> None:
         metavar="X|estimate",
     )
     add("ploidy", "the tumour's; by default estimated with the purity, or else 2", type=float)
+    add("compression", "how an array shrinks log-ratios; 1 for sequencing, by default learnt", type=float)
     add("sex", "by default inferred from X and Y", choices=_SEXES, type=str.lower)
     add("reference_sex", "of the reference, where the data cannot tell it", choices=_SEXES, type=str.lower)
     samples.add_argument(
@@ -110,6 +111,12 @@ def add_genome_options(parser: argparse.ArgumentParser) -> None:
     add("gaps", "regions, such as centromeres, that no segment crosses", type=Path, metavar="BED")
     add("max_gap", "no segment crosses more than this without a probe", type=int, metavar="BASES")
     add("sex_chromosomes", "by default X, Y, Z and W; '' for none", metavar="X,Y")
+    add(
+        "pseudoautosomal",
+        "these regions, or a human build such as hg38",
+        type=file_or_name,
+        metavar="BED|BUILD",
+    )
 
 
 def chosen_genome(args: argparse.Namespace) -> "Genome":
@@ -118,8 +125,7 @@ def chosen_genome(args: argparse.Namespace) -> "Genome":
     from parsicnv.io.read.sample_sheet import read_sample_sheet
 
     options = given(args, "genome")
-    if "gaps" in options:
-        options["gaps"] = read_features(options["gaps"])
+    options |= {name: read_features(path) for name, path in options.items() if isinstance(path, Path)}
     if args.sample_sheet:
         facts = {fact: options.get(fact) for fact in ("sex", "purity", "ploidy")}
         options |= read_sample_sheet(args.sample_sheet, facts)

@@ -13,20 +13,15 @@ from parsicnv.analysis.truth import label_probes
 from parsicnv.cli.console import add_table_output
 from parsicnv.cli.filters import add_filter_options, filtered
 from parsicnv.cli.reading import add_reading_options, reading_options
-from parsicnv.data.frames import STATES
 from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError, listed
 from parsicnv.io import ReadOptions, read_features, read_input, read_segments
-from parsicnv.io.read.columns import ROLES
-from parsicnv.io.read.places import Coordinates, sample_names
-from parsicnv.io.read.roles import PLACE_ROLES, assign, require_place
 from parsicnv.io.read.segments import THRESHOLD
-from parsicnv.io.table.reader import Table, open_table
-from parsicnv.io.table.source import Source, naming_file, stem
+from parsicnv.io.read.truth import read_labelled_probes
+from parsicnv.io.table.source import stem
 from parsicnv.results.folder import ResultFolder
 
 CALLS_HELP = "a result folder, or any tool's segments (SEG, .cns, BED or a table)"
-_LABELS = ("sample", "truth", "level")
 
 
 class Keywords:
@@ -167,31 +162,8 @@ def read_truth(args: argparse.Namespace, samples: Collection[str] = ()) -> pl.Da
     """The regions of `--truth`. A file without samples serves all, unless it is named after one."""
     if args.truth is None:
         return None
-    with naming_file(args.truth):
-        table = open_table(Source.of(args.truth)) if args.truth.is_file() else None
-        if table:
-            table.require_rows()
-        if table and "truth" in table.keys:
-            return _labelled_runs(table)
+    if (labelled := read_labelled_probes(args.truth)) is not None:
+        return labelled
     regions = read_segments(args.truth, threshold=getattr(args, "threshold", THRESHOLD))
     unnamed = (regions["sample"] == stem(args.truth)).all() and stem(args.truth) not in samples
     return regions.drop("sample") if unnamed else regions
-
-
-def _labelled_runs(table: Table) -> pl.DataFrame:
-    """The regions behind probes with a `truth` column, as `parsicnv simulate` writes them."""
-    roles = assign(table, {role: ROLES.get(role, (role,)) for role in (*PLACE_ROLES, *_LABELS)}, {})
-    require_place(table, roles)
-    probes = Coordinates(table, roles, None).read(
-        {role: (roles[role], "text") for role in _LABELS if role in roles}
-    )
-    if "sample" in roles:
-        probes = probes.with_columns(sample_names(table, roles["sample"], probes)[0])
-    probes = probes.with_columns(pl.col("truth").str.strip_chars().str.to_lowercase())
-    if (unknown := ~probes["truth"].is_in(STATES) & probes["chrom"].is_not_null()).any():
-        raise table.fault(unknown.arg_true()[0], roles["truth"], f"the states are {', '.join(STATES)}")
-    sample = pl.col("^sample$")
-    ordered = probes.drop_nulls(["chrom", "truth"]).sort(sample, "chrom", "start")
-    run = pl.struct(sample, "chrom", "truth", "^level$").rle_id().alias("run")
-    runs = ordered.group_by(sample, "chrom", run, maintain_order=True)
-    return runs.agg(pl.min("start"), pl.max("end"), state=pl.first("truth")).drop("run")

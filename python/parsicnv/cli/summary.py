@@ -14,8 +14,8 @@ from parsicnv.pipeline.cohort import CohortRun
 _SHOWN = 10
 
 
-def print_run(run: CohortRun, folder: Path) -> None:
-    _print_readings(run.readings)
+def print_run(run: CohortRun, folder: Path, warnings: list[str]) -> None:
+    _print_readings(run.readings, warnings)
     if run.called or run.skipped:
         with (folder / "samples.tsv").open("rb") as file:
             text = dict.fromkeys(("sample", "qc_flags"), pl.String)
@@ -29,7 +29,7 @@ def print_run(run: CohortRun, folder: Path) -> None:
         say(f"nothing was called, so {folder} still holds the results of an earlier run")
 
 
-def _print_readings(readings: list[str]) -> None:
+def _print_readings(readings: list[str], warnings: list[str]) -> None:
     """Of many files, the first of each layout is shown. Each sample's `sample.json` keeps its own."""
     layouts = {tuple(reading.splitlines()[1:3]): reading for reading in reversed(readings)}
     shown = readings if len(readings) <= 3 else [*reversed(layouts.values())][:_SHOWN]
@@ -37,6 +37,13 @@ def _print_readings(readings: list[str]) -> None:
         say(reading)
     if len(shown) < len(readings):
         say(f"... and {counted(len(readings) - len(shown), 'more file')}")
+    # A file's account has said already what its warnings say.
+    told = {reading.partition(": ")[0] for reading in shown if "\n" in reading}
+    untold = [message for message in warnings if message.partition(": ")[0] not in told]
+    for message in untold[:_SHOWN]:
+        say(f"parsicnv: warning: {message}")
+    if len(untold) > _SHOWN:
+        say(f"... and {counted(len(untold) - _SHOWN, 'more warning')}")
 
 
 def _print_samples(samples: pl.DataFrame) -> None:
@@ -44,17 +51,23 @@ def _print_samples(samples: pl.DataFrame) -> None:
         say(_sample_line(row))
     if samples.height > _SHOWN:
         say(f"... and {counted(samples.height - _SHOWN, 'more sample')}")
-    flags = samples.select("sample", flag=pl.col("qc_flags").str.split(", ")).explode("flag")
-    for flag, names in flags.group_by("flag", maintain_order=True).agg("sample").iter_rows():
-        if flag in FLAGS:
-            say(f"flag '{flag}' on {listed(names, _SHOWN)}: {FLAGS[flag].meaning}")
+    raised = samples["qc_flags"].str.split(", ")
+    for name, flag in FLAGS.items():
+        if flagged := samples["sample"].filter(raised.list.contains(name)).to_list():
+            say(f"flag '{name}' on {listed(flagged, _SHOWN)}: {flag.meaning}")
 
 
 def _sample_line(row: dict[str, Any]) -> str:
+    flags = (row["qc_flags"] or "").split(", ")
+    if "failed" in flags:
+        return f"{row['sample']}: failed"
     calls = f"{counted(row['n_losses'], 'loss', 'losses')} and {counted(row['n_gains'], 'gain')}"
     parts = [f"{calls} on {row['share_called']:.1%} of {counted(row['n_probes'], 'probe')}"]
     parts.append(f"noise {row['noise']:.3f}")
     parts.append(f"baseline at {row['shift']:+z.2f}")
+    if "doubtful baseline" in flags:
+        rival, chance = row["rival_shift"], row["rival_probability"]
+        parts[-1] += f", or else at {rival:+.2f} (probability {chance:.0%}; if so, pass --center {rival:.2f})"
     if row.get("sex"):
         parts.append(row["sex"])
     parts += [f"{fact} {row[fact]:.2f}" for fact in ("purity", "ploidy") if row.get(fact) is not None]

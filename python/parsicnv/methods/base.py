@@ -34,7 +34,7 @@ class Method(ABC):
     name: ClassVar[str]
     """As on the command line, and in `result.samples`."""
 
-    center: Center = center_option("median")
+    center: Center = center_option("auto")
 
     def __post_init__(self) -> None:
         check_options(self)

@@ -1,13 +1,13 @@
 """Many files into one result folder: streamed, resumable, and on any executor."""
 
 import os
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import polars as pl
 
 from parsicnv._core import __version__
 from parsicnv.counts.coverage import CoverageOptions
@@ -19,12 +19,11 @@ from parsicnv.files.digest import json_digest
 from parsicnv.io import ReadOptions
 from parsicnv.methods.base import Method, Model
 from parsicnv.pipeline.call import as_method, fit_samples
-from parsicnv.pipeline.inputs import InputReader, Paths, distinct_paths
+from parsicnv.pipeline.inputs import AlleleOptions, InputReader, Paths, Tracks, as_inputs
 from parsicnv.pipeline.resume import EarlierSamples, Task
 from parsicnv.pipeline.settings import Settings
-from parsicnv.pipeline.stages import SampleInput, Stages, with_sites
+from parsicnv.pipeline.stages import SampleInput, Stages
 from parsicnv.results.layout import Json
-from parsicnv.results.result import stack
 from parsicnv.results.writer import FolderWriter
 from parsicnv.runtime.threads import Progress, outcome_of, run_each, runner_for
 
@@ -61,10 +60,11 @@ def call_files(
     method: Method | str | None = None,
     *,
     reference: Reference | Paths | None = None,
-    alleles: Paths | None = None,
+    alleles: AlleleOptions | Paths | None = None,
     genome: Genome | None = None,
     reading: ReadOptions | None = None,
     coverage: CoverageOptions | None = None,
+    tracks: Tracks | None = None,
     fresh: bool = False,
     threads: int | None = None,
     executor: "Executor | None" = None,
@@ -79,27 +79,29 @@ def call_files(
     Args:
         paths: BAM or CRAM files, or tables of counts, depths or log-ratios.
         reference: A `Reference`, the file of a saved one, or the files of the normal samples.
-        alleles: Files for `read_alleles`, whose samples pair with those of the inputs by name.
+        alleles: Files for `read_alleles`, whose samples pair with those of the inputs by name; or
+            `AlleleOptions`, which can name a matched normal too.
         coverage: How reads are counted. Its FASTA gives tables their GC content too.
+        tracks: Files of `gc` or `mappability`, for tables that lack these columns.
         fresh: Call every input anew, and remove all other samples from the folder.
         executor: Runs one task for each file, on machines that see the same files. Worker processes must be
             spawned, not forked. By default this process does the work.
         threads: For this process, or for each task of the executor.
         command: Kept in `run.json` as the way to repeat the run.
     """
-    files, writer, method = distinct_paths(paths), FolderWriter(folder), as_method(method)
-    reader = InputReader(reading or ReadOptions(), coverage or CoverageOptions())
-    allele_files = distinct_paths(alleles) if alleles else []
-    with writer.claimed([*files, *allele_files], fresh=fresh) as earlier_run:
+    inputs, writer, method = as_inputs(paths), FolderWriter(folder), as_method(method)
+    if not isinstance(alleles, AlleleOptions):
+        alleles = AlleleOptions([path for files in as_inputs(alleles) for path in files] if alleles else [])
+    options = reading or ReadOptions(), coverage or CoverageOptions(), alleles, tracks or {}
+    reader = InputReader(*options, has_one_input=len(inputs) == 1)
+    with writer.claimed(chain(*inputs, reader.side_files().values()), fresh=fresh) as earlier_run:
         reader, reference = reader.against(reference, genome, threads, progress)
         stages = Stages(method, genome or Genome(), reference)
-        settings = Settings(stages, reader, allele_files)
+        settings = Settings(stages, reader)
         earlier = EarlierSamples(Path(folder), earlier_run, settings, fresh=fresh)
-        tasks = [earlier.resumed(Task.of(file, settings)) for file in files]
+        tasks = [earlier.resumed(Task.of(files, settings)) for files in inputs]
         done = frozenset(name for task in tasks for name in task.done)
-        job = _Job(
-            reader, stages, settings, writer, threads, done, _read_alleles(allele_files), len(files) == 1
-        )
+        job = _Job(reader, stages, settings, writer, threads, done)
         earlier.refuse_losing_any(tasks, job.samples_of)
         outcomes = _run(job, [task for task in tasks if not task.is_finished], executor, progress)
         sources, clashes = _sources_of_samples(tasks, outcomes)
@@ -107,10 +109,12 @@ def call_files(
         kept = earlier.kept(job.done.union(*(outcome.called for outcome in outcomes.values())))
         removed_reports = []
         if sources:
-            inputs = [earlier.records[name].origin["input"] for name in kept]
-            inputs += [task.description(settings) for task in tasks]
-            run = _run_description(settings, command, inputs, failures)
+            described = [earlier.records[name].origin["inputs"] for name in kept]
+            described += [task.described for task in tasks]
+            run = _run_description(settings, command, chain(*described), failures)
             removed_reports = writer.finish([*kept, *sources], run, fresh=fresh)
+    for message in chain(*(outcome.warnings for outcome in outcomes.values())):
+        warnings.warn(message, stacklevel=2)
     return CohortRun(
         called=[name for outcome in outcomes.values() for name in outcome.called if name in sources],
         skipped=[name for task in tasks for name in task.done if name in sources],
@@ -139,10 +143,12 @@ def fit_files(
     reader, reference = reader.against(reference, genome, threads)
 
     def samples() -> Iterator[SampleInput]:
-        for file in distinct_paths(paths):
-            contents = reader.read(file, threads)
+        for files in as_inputs(paths):
+            contents = reader.read(files, threads)
             if on_reading:
                 on_reading(contents.account)
+            for message in contents.warnings:
+                warnings.warn(message, stacklevel=2)
             yield from contents.samples
 
     return fit_samples(samples(), Stages(as_method(method), genome or Genome(), reference), threads, progress)
@@ -153,6 +159,7 @@ class _Outcome:
     called: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     reading: str = ""
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -166,17 +173,13 @@ class _Job:
     threads: int | None
     done: frozenset[str]
     """Samples that are not written again, even if another file has one of the same name."""
-    alleles: pl.DataFrame | None
-    has_one_input: bool
 
     def __call__(self, task: Task, progress: Progress | None = None) -> _Outcome:
         try:
-            contents = self.reader.read(task.path, self.threads, progress)
-            samples = contents.samples
-            if self.alleles is not None:
-                samples = with_sites(samples, self.alleles, is_whole_run=self.has_one_input)
+            contents = self.reader.read(task.files, self.threads, progress)
         except (InputError, OSError) as error:
             return _Outcome(failures=[str(error)])
+        samples = contents.samples
         waiting = [sample for sample in samples if sample.name not in task.done]
         of_input = {"samples_in_input": len(samples), "reading": contents.account}
 
@@ -196,19 +199,11 @@ class _Job:
         most_probes = max(sample.probes.height for sample in samples)
         failures = run_each(call_one, waiting, most_probes, self.threads, progress)
         called = [sample.name for sample, failure in zip(waiting, failures, strict=True) if not failure]
-        return _Outcome(called, list(filter(None, failures)), contents.account)
+        return _Outcome(called, list(filter(None, failures)), contents.account, contents.warnings)
 
     def samples_of(self, task: Task) -> Sequence[str]:
         """The names in an input. A pipe is not looked into, since it can be read only once."""
-        return self.reader.sample_names(task.path) if task.size else ()
-
-
-def _read_alleles(paths: list[Path]) -> pl.DataFrame | None:
-    if not paths:
-        return None
-    from parsicnv.io.read.alleles import read_alleles
-
-    return stack(map(read_alleles, paths))
+        return self.reader.sample_names(task.files) if task.size else ()
 
 
 def _run(
@@ -226,7 +221,9 @@ def _distribute(
     job: _Job, tasks: Sequence[Task], executor: "Executor", progress: Progress | None
 ) -> list[_Outcome]:
     job = replace(job, reader=job.reader.with_absolute_paths())
-    futures = [executor.submit(job, replace(task, path=task.path.absolute())) for task in tasks]
+    futures = [
+        executor.submit(job, replace(task, files=tuple(map(Path.absolute, task.files)))) for task in tasks
+    ]
     outcomes = []
     try:
         for task, future in zip(tasks, futures, strict=True):
@@ -261,7 +258,7 @@ def _sources_of_samples(
 
 
 def _run_description(
-    settings: Settings, command: str | None, inputs: list[Json], failures: list[str]
+    settings: Settings, command: str | None, inputs: Iterable[Json], failures: list[str]
 ) -> Json:
     return {
         "parsicnv": __version__,

@@ -10,6 +10,7 @@ from typing import Self
 from parsicnv.data.frames import natural_key
 from parsicnv.errors import InputError, listed
 from parsicnv.files.digest import json_digest
+from parsicnv.pipeline.inputs import Input
 from parsicnv.pipeline.settings import Settings, identity_of
 from parsicnv.results.layout import Json, SampleRecord, sample_records
 
@@ -20,27 +21,34 @@ AFRESH = "start afresh with --fresh (fresh=True in Python)"
 class Task:
     """One input, and which of its samples the folder has already."""
 
-    path: Path
+    files: Input
     size: int
     key: str
     """Changes with the input's content, and with any setting that all its samples share."""
-    identity: Json = field(compare=False)
+    described: list[Json] = field(compare=False)
+    """Each file's path and checksum, and how it is read."""
     done: tuple[str, ...] = ()
     is_finished: bool = False
 
     @classmethod
-    def of(cls, path: Path, settings: Settings) -> Self:
-        identity = identity_of(path)
-        key = json_digest([settings.digest, settings.reading, path.name, identity])
-        return cls(path, path.stat().st_size if os.path.isfile(path) else 0, key, identity)  # noqa: PTH113
+    def of(cls, files: Input, settings: Settings) -> Self:
+        identities = {path: identity_of(path) for path in files}
+        contents = sorted((path.name, json_digest(identity)) for path, identity in identities.items())
+        described = [
+            {"path": str(path), **own, "reading": settings.reading} for path, own in identities.items()
+        ]
+        size = sum(path.stat().st_size for path in files if os.path.isfile(path))  # noqa: PTH113
+        return cls(files, size, json_digest([settings.digest, settings.reading, contents]), described)
 
-    def description(self, settings: Settings) -> Json:
-        return {"path": str(self.path), **self.identity, "reading": settings.reading}
+    @property
+    def path(self) -> Path:
+        """Stands for the input in messages."""
+        return self.files[0]
 
     def origin_of(self, sample: str, settings: Settings) -> Json:
         """What a sample's record notes, so that a later run can tell whether it is still current."""
         return {
-            "input": self.description(settings),
+            "inputs": self.described,
             "input_key": self.key,
             "settings_digest": settings.digest,
             "facts": settings.facts_of(sample),
@@ -93,13 +101,12 @@ class EarlierSamples:
         """The samples that were called anew from another file than before."""
 
         def had_another_file(name: str, task: Task) -> bool:
-            earlier = self.records[name].origin.get("input", {}) if name in self.records else {}
-            is_same_content = task.identity.items() <= earlier.items()
-            return (
-                bool(earlier)
-                and not is_same_content
-                and Path(earlier["path"]).resolve() != task.path.resolve()
+            earlier = self.records[name].origin.get("inputs", []) if name in self.records else []
+            now, before = (
+                {file.get(mark) for file in files for mark in ("path", "sha256", "fingerprint")} - {None}
+                for files in (task.described, earlier)
             )
+            return bool(before) and now.isdisjoint(before)
 
         return [name for name, task in sources.items() if had_another_file(name, task)]
 

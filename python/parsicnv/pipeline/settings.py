@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,12 @@ from parsicnv._core import __version__
 from parsicnv.counts.coverage import is_alignment_file
 from parsicnv.files.digest import file_digest, fingerprint, json_digest
 from parsicnv.methods.base import Model
-from parsicnv.pipeline.inputs import InputReader, files_named_in
+from parsicnv.pipeline.inputs import InputReader
 from parsicnv.pipeline.stages import Stages
 from parsicnv.results.layout import Json
 
 # The fields of a `Genome` that may differ from sample to sample.
-_FACTS = ("sex", "purity", "ploidy")
+_FACTS = ("sex", "purity", "ploidy", "compression")
 
 
 class Settings:
@@ -31,20 +31,21 @@ class Settings:
         reading: How the inputs are read, which may differ between the runs that fill one folder.
     """
 
-    def __init__(self, stages: Stages, reader: InputReader, allele_files: Sequence[Path]) -> None:
+    def __init__(self, stages: Stages, reader: InputReader) -> None:
         method, genome = stages.method, _fields(stages.genome)
         self._facts = {fact: genome.pop(fact) for fact in _FACTS}
         options = {"model": json.loads(method.to_json())} if isinstance(method, Model) else _fields(method)
         reference = stages.reference and stages.reference.digest
         self.shared = _as_json({"method": method.name, **options, "genome": genome, "reference": reference})
         self.digest = json_digest([__version__, self.shared])
-        files = files_named_in(reader.reading) | files_named_in(reader.coverage)
-        described = {name: identity_of(path, is_huge=name == "fasta") for name, path in files.items()}
-        described["alleles"] = {path.name: identity_of(path) for path in allele_files}
-        self.reading = _as_json(_fields(reader.reading) | _fields(reader.coverage) | described)
+        files = {
+            role: identity_of(path, is_huge=role == "fasta") for role, path in reader.side_files().items()
+        }
+        alleles = {"tumour": reader.alleles.tumour, "normal": reader.alleles.normal}
+        self.reading = _as_json(_fields(reader.reading) | _fields(reader.coverage) | alleles | files)
 
     def facts_of(self, sample: str) -> Json:
-        """The sex, purity and ploidy that are stated for a sample."""
+        """The facts, such as sex and purity, that are stated for a sample."""
         for_all = {fact: value for fact, value in self._facts.items() if not isinstance(value, Mapping)}
         facts = _as_json(for_all) | self.facts_by_name(sample)
         return {fact: value for fact, value in facts.items() if value is not None}

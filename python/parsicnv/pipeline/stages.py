@@ -1,7 +1,8 @@
 """One sample's way through the stages: normalising, preprocessing, segmenting and calling."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from parsicnv.alleles.stage import with_alleles
 from parsicnv.calling.call import call_segments
 from parsicnv.counts.normalize import Normalized, as_bins, needs_normalizing, normalize_sample
 from parsicnv.counts.reference import Reference
+from parsicnv.data.assembly import HUMAN_BUILDS
+from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.frames import Probes
 from parsicnv.data.genes import with_gene_names
 from parsicnv.data.genome import Genome
@@ -19,7 +22,7 @@ from parsicnv.errors import InputError, listed
 from parsicnv.methods.base import Method
 from parsicnv.methods.registry import METHOD_NAMES
 from parsicnv.preprocess.prepare import naming, prepare
-from parsicnv.results.result import Result
+from parsicnv.results.result import CHROMOSOMES, Result
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +36,8 @@ class SampleInput:
     """Log-ratios, counts or depths."""
     sites: pl.DataFrame | None = None
     """Allele fractions or counts at positions of their own."""
+    chromosome_lengths: Mapping[str, int] = field(default_factory=dict)
+    """Where the input or a FASTA file states them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +61,17 @@ class Stages:
                 sample, segmentation, probes, measured.sites, runner, resegment=is_default
             )
             result = call_segments(probes, sample, segmentation, self.method.name)
-        result = replace(result, segments=with_gene_names(result.segments, probes))
-        if normalized is None:
-            return result
-        samples = result.samples.hstack(normalized.summary).select(pl.exclude("qc_flags"), "qc_flags")
-        return replace(result, samples=samples, tables={**result.tables, "bias": normalized.bias})
+        samples, tables = result.samples, dict(result.tables)
+        if normalized:
+            samples = samples.hstack(normalized.summary).select(pl.exclude("qc_flags"), "qc_flags")
+            tables["bias"] = normalized.bias
+        if lengths := measured.chromosome_lengths:
+            tables[CHROMOSOMES] = pl.DataFrame(
+                {"sample": sample.name, "chrom": lengths.keys(), "length": lengths.values()}
+            )
+        return replace(
+            result, segments=with_gene_names(result.segments, probes), samples=samples, tables=tables
+        )
 
     def prepare(self, measured: SampleInput, runner: Runner) -> Sample:
         """The sample as a method sees it."""
@@ -71,11 +82,18 @@ class Stages:
         self, measured: SampleInput, runner: Runner
     ) -> tuple[pl.DataFrame, Sample, Normalized | None]:
         probes, normalized = measured.probes, None
+        genome = _with_build(self.genome, measured.chromosome_lengths)
         if needs_normalizing(probes, self.reference):
-            normalized = normalize_sample(probes, self.reference, runner, self.genome)
+            normalized = normalize_sample(probes, self.reference, runner, genome)
             probes = as_probes(normalized.probes)
             _log.info("%s: normalised by %s", measured.name, normalized.summary["normalization"][0])
-        probes, sample = prepare(probes, self.method.center, self.genome)
+        probes, sample = prepare(
+            probes,
+            self.method.center,
+            genome,
+            alleles=measured.sites,
+            from_counts="log2" not in measured.probes.columns,
+        )
         _log.info(
             "%s: prepared %d probes, with the baseline at %+.3f", sample.name, len(sample), sample.shift
         )
@@ -100,6 +118,13 @@ def with_sites(samples: list[SampleInput], alleles: pl.DataFrame, *, is_whole_ru
     if missing := [sample.name for sample in samples if sample.name not in sites_of]:
         raise InputError(f"there are no alleles of sample {listed(missing)}, only of {listed(sites_of)}")
     return [replace(sample, sites=sites_of[sample.name]) for sample in samples]
+
+
+def _with_build(genome: Genome, lengths: Mapping[str, int]) -> Genome:
+    """The length of X tells a human build, and so where its pseudoautosomal regions lie."""
+    x_length = next((length for name, length in lengths.items() if chrom_key(name) == "x"), None)
+    build = next((name for name, regions in HUMAN_BUILDS.items() if regions["x"][-1][1] == x_length), None)
+    return replace(genome, pseudoautosomal=build) if build and genome.pseudoautosomal is None else genome
 
 
 def _from_counts(frame: pl.DataFrame) -> SampleInput:

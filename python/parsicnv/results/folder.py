@@ -11,7 +11,7 @@ from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError
 from parsicnv.methods.registry import load_model
 from parsicnv.results.layout import FRAMES, MODEL, PROBES, RUN, SAMPLES, SampleRecord, read_run, scan
-from parsicnv.results.result import Result, stack
+from parsicnv.results.result import CHROMOSOMES, Result, stack
 from parsicnv.runtime.forks import refuse_dead_pool
 
 
@@ -56,6 +56,14 @@ class ResultFolder:
         return probe_genes(
             pl.concat((part.select("^(chrom|start|end|gene)$") for part in parts), how="diagonal")
         )
+
+    @cached_property
+    def chromosome_lengths(self) -> dict[str, int]:
+        """As the inputs or the FASTA file stated them; empty where they did not."""
+        stating = (name for name in self.names if CHROMOSOMES in self._record(name).tables)
+        return {
+            chrom: length for name in stating for _, chrom, length in self.frame(name, CHROMOSOMES).rows()
+        }
 
     def load(self, sample: str) -> Result:
         """One sample's whole result."""

@@ -14,6 +14,9 @@ from parsicnv.errors import InputError, listed
 from parsicnv.methods.base import Model
 from parsicnv.results.writer import FolderWriter
 
+# The table with the lengths that an input states.
+CHROMOSOMES = "chromosomes"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Displayable):
@@ -51,6 +54,15 @@ class Result(Displayable):
     def frames(self) -> dict[str, pl.DataFrame]:
         """All frames by name: the three that every result has, and the further tables."""
         return {"segments": self.segments, "probes": self.probes, "samples": self.samples, **self.tables}
+
+    @property
+    def chromosome_lengths(self) -> dict[str, int]:
+        """As the inputs or the FASTA file stated them; empty where they did not."""
+        return (
+            dict(self.tables[CHROMOSOMES].select("chrom", "length").rows())
+            if CHROMOSOMES in self.tables
+            else {}
+        )
 
     def select(self, samples: Samples) -> Self:
         """The result of one sample, or of several."""
