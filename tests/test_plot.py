@@ -12,7 +12,7 @@ from scipy import ndimage, stats
 from sklearn.metrics import roc_auc_score
 
 import parsicnv as pc
-from parsicnv.plot.colors import COLORS, DARK, LONE
+from parsicnv.plot.colors import ALLELE_COLORS, COLORS, DARK, LONE
 from parsicnv.plot.distribution import histogram_of
 from parsicnv.plot.dots import Dots
 from parsicnv.plot.markov import contexts
@@ -64,6 +64,23 @@ def bayes(probes):
 @pytest.fixture(scope="module")
 def tiling():
     return pc.call(pc.simulate("tiling", 20_000, sample="plant"), pc.PHMM(order=2, log_phi=-3))
+
+
+@pytest.fixture(scope="module")
+def tumour():
+    return pc.call(pc.simulate("tumour", 4000, alleles=True), genome=pc.Genome(purity="estimate"))
+
+
+@pytest.fixture(scope="module")
+def normalized():
+    rng = np.random.default_rng(0)
+    bins = pc.simulate("flat", 4000).select("sample", "chrom", "start", "end", gc=rng.uniform(0.3, 0.7, 4000))
+    return pc.call(bins.with_columns(count=rng.poisson(400 * 2 ** (3 * (bins["gc"].to_numpy() - 0.5)))))
+
+
+@pytest.fixture(scope="module")
+def scored():
+    return pc.call(pc.simulate("tiling", 5000), pc.HMM())
 
 
 def pixels(ax):
@@ -198,7 +215,9 @@ def test_a_stack_shares_its_axes_and_takes_probes_and_segments(probes, result):
     assert len({(row.get_xlim(), row.get_ylim()) for row in ax.figure.axes}) == 1
 
 
-def test_every_plot_keeps_to_the_axes_that_it_is_given(probes, result, bayes, tiling):
+def test_every_plot_keeps_to_the_axes_that_it_is_given(
+    probes, result, bayes, tiling, tumour, normalized, scored
+):
     plots = [
         lambda ax: pc.plot.genome(result, ax=ax),
         lambda ax: pc.plot.region(result, "10", bands=BANDS, genes=GENES, ax=ax),
@@ -214,6 +233,11 @@ def test_every_plot_keeps_to_the_axes_that_it_is_given(probes, result, bayes, ti
         lambda ax: pc.plot.enrichment(pc.enrich(result, GENES, unit="features"), ax=ax),
         lambda ax: pc.plot.frequency(result, ax=ax),
         lambda ax: pc.plot.heatmap(result, ax=ax),
+        lambda ax: pc.plot.known(tiling, ax=ax),
+        lambda ax: pc.plot.scores(scored, ax=ax),
+        lambda ax: pc.plot.thresholds(pc.evaluate(tiling), ax=ax),
+        lambda ax: pc.plot.purity(tumour, ax=ax),
+        lambda ax: pc.plot.bias(normalized, ax=ax),
     ]
     assert len(plots) == len(pc.plot.__all__) - 1
     for plot in plots:
@@ -259,6 +283,88 @@ def test_accuracy_averages_over_restarts():
     assert pc.plot.accuracy(SWEEP.drop("tpr_any_at_1pct")).get_ylabel() == "BIC"
 
 
+@pytest.mark.parametrize(
+    ("scored_on", "drawn"),
+    [(["loss", "any"], "losses"), (["gain"], "gains"), (["loss", "gain", "any"], "losses and gains")],
+)
+def test_accuracy_draws_the_state_that_the_sweep_was_scored_on(scored_on, drawn):
+    table = SWEEP.drop("tpr_any_at_1pct").with_columns(**{f"tpr_{state}_at_1pct": 0.5 for state in scored_on})
+    assert pc.plot.accuracy(table).get_ylabel() == f"{drawn} found at 1% false positives"
+
+
+def test_the_shuffles_have_their_spread(probes):
+    table = pc.pacf(probes, lags=5)
+    (bars,) = pc.plot.pacf(table).collections
+    lengths = [top[1] - bottom[1] for bottom, top in bars.get_segments()]
+    np.testing.assert_allclose(lengths, 2 * table.filter(source="shuffled")["sd"])
+
+
+def test_known_changes_are_counted_apart_from_the_rest():
+    probes = pl.DataFrame({"chrom": "1", "start": range(0, 1000, 100), "log2": [-2.0, -2, 0.5, *[0] * 7]})
+    probes = probes.with_columns(end=pl.col("start") + 100)
+    # The third probe is covered by half, which is too little.
+    deletion = pl.DataFrame({"chrom": ["1"], "start": 0, "end": 250})
+    ax = pc.plot.known(probes, deletion, state="loss")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["the rest (8)", "known losses (2)"]
+    (rest, edges, _), (lost, _, _) = (patch.get_data() for patch in ax.patches)
+    at = np.searchsorted(edges, [-2, 0, 0.5], "right") - 1
+    assert (lost[at].tolist(), rest[at].tolist()) == ([1, 0, 0], [0, 7 / 8, 1 / 8])
+
+
+def test_the_calls_that_pass_lie_beyond_the_hyperbola(scored):
+    failed, passed, hyperbola = pc.plot.scores(scored, max_score=0.05).lines[:3]
+    losses = scored.calls.filter(state="loss")
+    assert len(passed.get_xdata()) == (losses["score_value"] <= 0.05).sum() > 0
+    score = hyperbola.get_xydata().prod(axis=1)[0]
+    assert passed.get_xydata().prod(axis=1).max() == pytest.approx(score)
+    assert failed.get_xydata().prod(axis=1).min() > score
+
+
+def test_thresholds_show_each_rate(tiling):
+    evaluation = pc.evaluate(tiling, state="loss")
+    rows = pc.plot.thresholds(evaluation).figure.axes
+    for row, rate in zip(rows, ["tpr", "precision", "fpr"], strict=True):
+        np.testing.assert_array_equal(
+            row.lines[0].get_xydata(), evaluation.thresholds["delta", rate].to_numpy()
+        )
+
+
+def test_a_tumour_shows_its_alleles_and_both_copy_numbers(tumour):
+    ax = pc.plot.region(tumour, "6")
+    image, rows = pixels(ax), {row.get_ylabel(): row for row in ax.figure.axes}
+    loh = tumour.segments.filter("loh", chrom="6").sort("n_probes").row(-1, named=True)
+    x = (loh["start"] + loh["end"]) / 2
+    assert (loh["copy_number"], loh["minor_copy_number"]) == (2, 0)
+    for fraction in (loh["baf"], 1 - loh["baf"]):
+        assert shows(image, rows["allele fraction"], x, fraction, ALLELE_COLORS["loh"])
+    assert shows(image, rows["copies"], x, 2.08, ALLELE_COLORS["total"])
+    assert shows(image, rows["copies"], x, -0.08, ALLELE_COLORS["minor"])
+    assert not shows(image, rows["copies"], x, 0.92, ALLELE_COLORS["minor"])
+
+
+def test_the_purity_plot_is_darkest_at_the_truth(tumour):
+    (mesh,) = pc.plot.purity(tumour).collections
+    best = np.unravel_index(mesh.get_array().argmin(), mesh.get_array().shape)
+    ploidy, purity = mesh.get_coordinates()[best]
+    assert purity == pytest.approx(0.7, abs=0.06)
+    assert ploidy == pytest.approx(tumour.probes["true_copy_number"].mean(), abs=0.2)
+
+
+def test_the_bias_plot_shows_a_planted_slope_and_its_removal(normalized):
+    noise, *panels = pc.plot.bias(normalized).figure.axes
+    (gc,) = (panel for panel in panels if panel.get_xlabel() == "GC content")
+    slopes = [np.polyfit(*lines.get_segments()[0].T, 1)[0] for lines in gc.collections]
+    assert slopes == pytest.approx([3, 0], abs=0.15)
+    before, after = (line.get_ydata()[0] for line in noise.lines)
+    assert before > 3 * after
+
+
+def test_events_can_lie_under_another_methods_levels(bayes):
+    other = bayes.segments.with_columns(log2=1.25)
+    ax = pc.plot.events(bayes, "10", segments=other)
+    assert 1.25 in np.concatenate([line.get_ydata() for line in ax.lines])
+
+
 def test_the_posterior_is_shown_for_the_most_changed_autosome(bayes):
     ax = pc.plot.densities(bayes)
     assert ax.get_title("left").endswith("chromosome 10")
@@ -272,7 +378,7 @@ def test_cohort_plots_keep_a_call_of_one_base():
         ("s1501", "1", 0, 10**7, "neutral", 0.0),
         ("s1501", "1", 10**7, 10**7 + 1, "loss", -2.0),
     ]
-    ax = pc.plot.heatmap(cohort(rows))
+    ax = pc.plot.heatmap(cohort(rows), cluster=False)
     assert shows(pixels(ax), ax, 10**7, 1500, DARK["loss"])
     assert np.count_nonzero(ax.images[0].get_array()) == 1
     (steps,) = pc.plot.frequency(cohort(rows[1498:1503])).patches
@@ -284,13 +390,20 @@ def test_cohort_plots_keep_a_call_of_one_base():
 @pytest.mark.parametrize(
     ("plot", "message"),
     [
-        (lambda result: pc.plot.genome(result, "nobody"), "no sample nobody; the samples are GM05296"),
+        (lambda result: pc.plot.genome(result, "nobody"), "no sample nobody; the samples are: GM05296"),
         (lambda result: pc.plot.genome(result, ylim=(1, 0)), "ylim"),
         (lambda result: pc.plot.genome("results/"), "probes must be a frame"),
         (lambda result: pc.plot.region(result, "77"), "77 is no chromosome"),
         (lambda result: pc.plot.region(result, "10:9-5"), "region's end"),
         (lambda result: pc.plot.region(result, "10", bands=GENES), "lack the column stain"),
         (lambda result: pc.plot.tree(result), "no state-context tree"),
+        (lambda result: pc.plot.genome(result, "a", sample="b"), "either sample or samples"),
+        (lambda result: pc.plot.genome(result, labels="EGFR"), "cannot label EGFR: the probes name no genes"),
+        (lambda result: pc.plot.genome(result, genes=GENES, labels="EGFR"), "no such name"),
+        (lambda result: pc.plot.bias(result), "normalised"),
+        (lambda result: pc.plot.purity(result), "purity was estimated"),
+        (lambda result: pc.plot.scores(result), "Score-values"),
+        (lambda result: pc.plot.known(result), "needs the known changes"),
         (lambda result: pc.plot.traces(result), "Bayesian"),
         (lambda result: pc.plot.pacf(result.segments), "lack the column source"),
         (lambda result: pc.plot.save(pc.plot.genome(result), "plot.gif"), r"\.png, \.svg or \.pdf"),

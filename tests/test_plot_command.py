@@ -23,6 +23,10 @@ def files(coriell_file, tmp_path_factory):
     write_tsv(pc.evaluate(result, result.calls).roc, folder / "roc.tsv")
     write_tsv(pc.enrich(result, pc.read_features(folder / "genes.bed")), folder / "enrich.tsv")
     write_tsv(pc.frequency(result).track, folder / "track.tsv")
+    write_tsv(pc.evaluate(result, result.calls).thresholds, folder / "thresholds.tsv")
+    (folder / "sheet.csv").write_text("Sample,tissue\nGM05296,skin\nGM13330,blood\n")
+    named = pl.when(pl.col("start").is_between(80e6, 90e6), chrom="10").then(pl.lit("BETA"))
+    pc.call(probes.with_columns(gene=named)).save(folder / "panel")
     return folder
 
 
@@ -46,6 +50,16 @@ def text_of(path):
         ("frequency auto", "2 samples"),
         ("frequency track.tsv --region 10", "chromosome 10"),
         ("heatmap calls.seg --limit 0.5", "GM13330"),
+        ("panel --region beta", "GM13330"),
+        ("panel", "BETA"),
+        ("auto --genes genes.bed --label alpha", "ALPHA"),
+        ("frequency panel --label BETA --min-probes 5", "BETA"),
+        ("frequency auto --extreme", "deep loss"),
+        ("heatmap panel --region BETA --sample-sheet sheet.csv", "blood"),
+        ("heatmap auto --sheet-column noise --no-cluster", "noise:"),
+        ("known probes.tsv --sample GM05296 --truth genes.bed --state gain", "known gains"),
+        ("thresholds thresholds.tsv --sample GM05296", "precision"),
+        ("events bayes --sample GM05296 --segments auto", "transition point"),
         ("roc roc.tsv --max-fpr 0.1", "GM13330, AUC"),
         ("accuracy sweep.tsv", "complete tree"),
         ("pacf pacf.tsv", "shuffled"),
@@ -56,6 +70,12 @@ def test_every_kind(cli, files, arguments, shown, tmp_path, monkeypatch):
     monkeypatch.chdir(files)
     cli("plot", *arguments.split(), "-o", tmp_path / "plot.svg")
     assert shown in text_of(tmp_path / "plot.svg")
+
+
+def test_labels_and_calls_can_be_left_out(cli, files, tmp_path):
+    for flags in (["--label"], ["--min-size", "500Mb"]):
+        cli("plot", files / "panel", "-o", tmp_path / "plot.svg", *flags)
+        assert "BETA" not in text_of(tmp_path / "plot.svg")
 
 
 def test_an_image_for_each_sample(cli, files, tmp_path):
@@ -75,6 +95,9 @@ def test_an_image_for_each_sample(cli, files, tmp_path):
         ("genome auto --top 3", "takes no --top"),
         ("frequency auto --sample GM05296", "takes no --sample"),
         ("heatmap auto phmm", "takes one source"),
+        ("pacf pacf.tsv --min-size 5kb", "takes no --min-size"),
+        ("heatmap auto --sheet-column age", "no column age"),
+        ("bias auto", "normalised"),
         ("roc auto", "needs a table"),
         ("roc pacf.tsv", "lack the column fpr"),
         ("events auto --sample GM05296", "Bayesian"),

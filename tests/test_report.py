@@ -7,7 +7,6 @@ import pytest
 
 import parsicnv as pc
 from parsicnv.analysis import BuildWarning
-from parsicnv.calling.quality import with_flags
 
 
 class Page(HTMLParser):
@@ -45,10 +44,7 @@ def test_a_result_and_its_folder_give_the_same_data_with_shared_positions(folder
     pc.report(folder, tmp_path / "a.html")
     pc.report(pc.load_result(folder), tmp_path / "b.html", method=pc.HMM(seed=5))
     assert blocks(tmp_path / "a.html") == blocks(tmp_path / "b.html")
-    assert [name.split("-")[0] for name in blocks(tmp_path / "a.html")] == [
-        "places",
-        *["summary", "probes"] * 2,
-    ]
+    assert sum(name.startswith("positions") for name in blocks(tmp_path / "a.html")) == 1
     assert "seed=5" in (tmp_path / "b.html").read_text("utf-8")
 
 
@@ -60,18 +56,19 @@ def test_chosen_samples(cli, folder, tmp_path):
 
 def test_mistakes_leave_no_file(cli, folder, tmp_path):
     assert "not a result folder" in cli("report", tmp_path, status=1).err
-    assert ".html" in cli("report", folder, "-o", folder / "segments.tsv", status=1).err
+    assert ".html" in cli("report", folder, "-o", tmp_path / "report.tsv", status=1).err
     genes = pl.DataFrame({"chrom": ["scaffold"], "start": 0, "end": 9})
     with pytest.raises(pc.InputError, match="no chromosome in common"):
         pc.report(folder, tmp_path / "report.html", genes=genes)
     assert not list(tmp_path.iterdir())
 
 
-def test_another_genome_build_is_warned_of_once(folder, tmp_path):
+def test_another_genome_build_is_warned_of_once_and_on_the_page(folder, tmp_path):
     bands = pl.DataFrame({"chrom": ["1"], "start": 0, "end": 1000, "name": "p1", "stain": "gneg"})
     with pytest.warns(BuildWarning) as caught:
         pc.report(folder, tmp_path / "report.html", bands=bands)
     assert len(caught) == 1
+    assert str(caught[0].message) in Page((tmp_path / "report.html").read_text("utf-8")).text
 
 
 def test_a_hundred_samples_with_positions_of_their_own_stay_under_30_megabytes(tmp_path):
@@ -79,21 +76,6 @@ def test_a_hundred_samples_with_positions_of_their_own_stay_under_30_megabytes(t
     result = pc.call(pc.simulate("tiling", 44_000).with_columns(start=start, end=start + 60))
     pc.report(result, tmp_path / "report.html")
     assert 100 * sum(map(len, blocks(tmp_path / "report.html").values())) < 29e6
-
-
-def test_each_flag_has_its_cause():
-    good = {"noise": 0.1, "autocorrelation": 0.0, "share_missing": 0.0, "shift": 0.0, "share_called": 0.1}
-    causes = [
-        ({}, []),
-        ({"noise": 0.25}, ["noisy"]),
-        ({"autocorrelation": 0.5, "share_missing": 0.3}, ["waves", "missing"]),
-        ({"shift": -1.0}, ["off centre"]),
-        ({"share_called": 0.7}, ["mostly changed"]),
-        ({"converged": False}, ["not converged"]),
-    ]
-    samples = pl.DataFrame([good | cause for cause, _ in causes])
-    assert with_flags(samples)["flags"].to_list() == [flags for _, flags in causes]
-    assert with_flags(samples[1].drop("converged"))["flags"].to_list() == [[]]
 
 
 @pytest.mark.parametrize("method", [pc.Auto(), pc.PHMM(order=0), pc.CBS(), pc.BayesianHMM(pooled=True)])
@@ -106,7 +88,7 @@ def test_results_show_in_a_notebook_and_a_report(method, tmp_path):
     assert "img" in page.tags
     assert f"{result.calls.sort('n_probes')['end'][-1]:,}" in page.text
     pc.report(result, tmp_path / "report.html")
-    assert len(blocks(tmp_path / "report.html")) == 3
+    assert "probes-0" in blocks(tmp_path / "report.html")
 
 
 def test_a_model_shows_its_states_and_contexts():

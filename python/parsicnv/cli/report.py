@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from parsicnv.cli.console import ProgressBar, refuse_overwriting, say
+from parsicnv.cli.console import ProgressBar, say
+from parsicnv.cli.filters import add_filter_options
+from parsicnv.cli.flags import given
 from parsicnv.io import read_features
 from parsicnv.reporting import report
 
@@ -13,15 +15,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("folder", type=Path, metavar="DIR", help="a result folder")
     add("-o", "--output", type=Path, metavar="HTML", help="by default DIR/report.html")
     add("--sample", action="append", metavar="NAME", help="only this sample; repeat it for more")
-    add("--genes", type=Path, metavar="FILE", help="GFF3, GTF or BED: list each call's genes, to search by")
+    add(
+        "--genes",
+        type=Path,
+        metavar="FILE",
+        help="GFF3, GTF or BED; by default the genes that the probes name",
+    )
     add("--bands", type=Path, metavar="FILE", help="UCSC's cytobands: name each call's bands")
     add("--title", help="by default the folder's name")
+    add_filter_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     output = args.output or args.folder / "report.html"
-    refuse_overwriting(filter(None, (args.genes, args.bands)), output)
     genes, bands = (read_features(path) if path else None for path in (args.genes, args.bands))
+    filters = given(args, "filter")
+    if "exclude" in filters:
+        filters["exclude"] = read_features(filters["exclude"])
     with ProgressBar("writing") as progress:
         report(
             args.folder,
@@ -29,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
             samples=args.sample,
             genes=genes,
             bands=bands,
+            filters=filters,
             title=args.title,
             progress=progress,
         )

@@ -7,7 +7,7 @@ import polars as pl
 
 from parsicnv.data.chromosomes import natural_order
 from parsicnv.data.intervals import STRIDE, Axis
-from parsicnv.data.sample import Floats
+from parsicnv.data.sample import Floats, Indices
 
 
 class Layout:
@@ -25,6 +25,13 @@ class Layout:
         self.first_bases, self.lengths = first[self._order], last[self._order]
         self.edges: Floats = np.append(0.0, np.cumsum(self.lengths))
         """The x of each chromosome's base 0, and of the last one's end."""
+
+    def numbers(self, frame: pl.DataFrame) -> Indices:
+        """Each row's chromosome as an index into `names`, or -1 if it is none of them."""
+        chrom = self._axis.place(frame).chrom
+        numbers = np.full(len(self._axis.names), -1)
+        numbers[self._order] = np.arange(len(self.names))
+        return numbers[chrom]
 
     def place(self, frame: pl.DataFrame) -> tuple[Floats, Floats]:
         """The x of each row's start and end. A row that starts off the layout gets NaN."""

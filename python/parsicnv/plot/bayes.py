@@ -1,6 +1,7 @@
 """The Bayesian model's posterior: densities, traces and events."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from scipy.ndimage import gaussian_filter1d
 
+from parsicnv.analysis.inputs import Calls, as_segments
 from parsicnv.data.chromosomes import chrom_key, likely_sex_chromosomes
+from parsicnv.data.frames import require_columns
 from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import (
@@ -101,11 +104,21 @@ def events(
     place: Place | None = None,
     sample: str | None = None,
     *,
+    segments: Calls | None = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The profile above a row for each kind of event. The more probable an event, the larger its mark."""
+    """The profile above a row for each kind of event. The more probable an event, the larger its mark.
+
+    Args:
+        segments: Another method's result or segments, whose levels are drawn in place of the model's own.
+    """
     (profile,) = profiles(result, sample, 1)
+    if segments is not None:
+        others = as_segments(segments)
+        require_columns(others, ["log2"], "the segments")
+        (name,) = choose(sample_names(others), profile.name, 1)
+        profile = replace(profile, segments=others.filter(sample=name))
     ruler = ruler_over([profile], place)
     found, start, end = ruler.place(_table(result, "events", profile.name))
     ax = axes_for(ax, WIDE, 5)

@@ -11,10 +11,14 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.transforms import Affine2D, ScaledTranslation, blended_transform_factory
+from matplotlib.typing import ColorType
 
 from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError
@@ -49,20 +53,41 @@ def axes_for(ax: Axes | None, width: float, height: float, *, fitted: bool = Tru
         figure = Figure((width, height), _DPI, layout="constrained" if fitted else None)
         if not fitted:
             figure.set_layout_engine("none")
-            figure.subplots_adjust(0.7 / width, 0.58 / height, 1 - 0.15 / width, 1 - 0.36 / height)
+            figure.subplots_adjust(0.8 / width, 0.58 / height, 1 - 0.15 / width, 1 - 0.36 / height)
         ax = figure.add_subplot(axes_class=_NotebookAxes)
     return _styled(ax)
 
 
-def panels(ax: Axes, heights: Sequence[float], main: int = 0, gap: float = 0.06) -> list[Axes]:
-    """Divides the room of `ax` into rows. It becomes row `main` itself."""
-    figure, room = ax.figure, ax.get_subplotspec()
-    if room is None:
-        left, bottom, right, top = ax.get_position().extents
-        room = figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
-    grid = room.subgridspec(len(heights), 1, height_ratios=heights, hspace=gap)
-    ax.set_subplotspec(grid[main])
-    return [ax if row == main else _styled(figure.add_subplot(grid[row])) for row in range(len(heights))]
+def room_of(ax: Axes) -> SubplotSpec:
+    """The part of the figure that `ax` takes, to be divided among panels."""
+    left, bottom, right, top = ax.get_position().extents
+    return ax.get_subplotspec() or ax.figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)[0]
+
+
+def add_panel(ax: Axes, room: SubplotSpec) -> Axes:
+    return _styled(ax.figure.add_subplot(room))
+
+
+def panels(ax: Axes, heights: Sequence[float], main: int = 0, gaps: Sequence[float] = ()) -> list[Axes]:
+    """Divides the room of `ax` into rows, with `gaps` between them. It becomes row `main` itself."""
+    sizes = np.full(2 * len(heights) - 1, 0.04 * np.mean(heights))
+    sizes[::2], sizes[1 : 2 * len(gaps) : 2] = heights, gaps
+    grid = room_of(ax).subgridspec(len(sizes), 1, height_ratios=sizes, hspace=0)
+    ax.set_subplotspec(grid[2 * main])
+    return [ax if row == main else add_panel(ax, grid[2 * row]) for row in range(len(heights))]
+
+
+def beside(ax: Axes, gap: float, width: float, height: float = 1) -> Axes:
+    """Narrow axes to the right of `ax`. The gap and the width are in points, the height a share of `ax`."""
+    edge = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    return ax.inset_axes((gap, 0, width, height), transform=blended_transform_factory(edge, ax.transAxes))
+
+
+def color_bar(ax: Axes, image: ScalarMappable, meaning: str, extend: str) -> None:
+    bar = ax.figure.colorbar(image, cax=ax, extend=extend)
+    bar.set_label(meaning, size=SMALL, color=INK)
+    ax.tick_params(labelsize=SMALL, color=RULE, labelcolor=MUTED)
+    ax.spines[:].set_visible(False)
 
 
 def share_x(rows: Sequence[Axes]) -> None:
@@ -114,16 +139,16 @@ def boxes(
     return PolyCollection(corners.reshape(-1, 4, 2), facecolors=colors, linewidths=0)  # type: ignore[arg-type]
 
 
-def swatch(color: str, marker: str = "s") -> Line2D:
+def swatch(color: ColorType, marker: str = "s") -> Line2D:
     return Line2D([], [], color=color, marker=marker, markersize=5, linestyle="none")
 
 
 def legend(ax: Axes, entries: Mapping[str, Artist], place: str = "above", title: str | None = None) -> None:
-    """`place` is one of matplotlib's, or `above` for one row opposite the title."""
+    """`place` is one of matplotlib's; or `above` or `inside`, for one row at the upper right corner."""
     where: dict[str, Any] = {"loc": place}
-    if place == "above":
-        where = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": len(entries), "borderaxespad": 0}
-        where |= {"handletextpad": 0.1, "columnspacing": 0.8}
+    if place in ("above", "inside"):
+        where = {"loc": "lower right" if place == "above" else "upper right", "bbox_to_anchor": (1, 1)}
+        where |= {"ncols": len(entries), "borderaxespad": 0, "handletextpad": 0.1, "columnspacing": 0.8}
     if entries:
         sizes: dict[str, Any] = {"fontsize": SMALL, "title_fontsize": SMALL, "alignment": "left"}
         ax.legend(entries.values(), entries, title=title, frameon=False, labelcolor=INK, **sizes, **where)
@@ -137,7 +162,7 @@ def image_format(path: str | PathLike[str]) -> str:
 
 def save(plot: Axes | Figure, path: str | PathLike[str], *, dpi: float = _DPI) -> None:
     """Writes the whole figure as PNG, SVG or PDF. In the last two, dense probes are an image."""
-    kind, figure = image_format(path), _figure_of(plot)
+    kind, figure = image_format(path), figure_of(plot)
     check_number("dpi", dpi, 30, int((_MAX_PIXELS / figure.get_size_inches().prod()) ** 0.5))
     editable: Any = {"svg.fonttype": "none", "svg.hashsalt": "parsicnv", "pdf.fonttype": 42}
     with rc_context(editable), replacing(path) as draft:
@@ -147,11 +172,11 @@ def save(plot: Axes | Figure, path: str | PathLike[str], *, dpi: float = _DPI) -
 def png_of(ax: Axes) -> bytes:
     """The whole figure, at a screen's resolution."""
     image = BytesIO()
-    _figure_of(ax).savefig(image, format="png", dpi=100)
+    figure_of(ax).savefig(image, format="png", dpi=100)
     return image.getvalue()
 
 
-def _figure_of(plot: Axes | Figure) -> Figure:
+def figure_of(plot: Axes | Figure) -> Figure:
     figure: Any = plot.figure
     while figure is not figure.figure:
         figure = figure.figure

@@ -17,6 +17,14 @@ CLASS_COLORS: Final = COLORS | {"amplification": "#7b2d6b"}
 # A probe alone on its pixel has the first of these colours, and the most crowded pixel has the second.
 LONE: Final = {"loss": "#5ba8dc", "neutral": "#b0b5bc", "gain": "#ee9a5c"}
 CROWDED: Final = {"loss": "#1f83c0", "neutral": "#6d737c", "gain": "#dd6c14"}
+ALLELE_COLORS: Final = {"total": INK, "minor": "#009e73", "loh": "#b0468f"}
+FIT_SHADES: Final = ("#ffffff", "#e6efe9", "#c5ded0", "#9cc8b1", "#6fae91", "#448f72", "#1c7055", "#00432f")
+STAGE_COLORS: Final = {"before": "#e69f00", "after": "#00785a"}
+# The groups of a sample sheet avoid the blue and vermilion of the calls beside them.
+GROUPS: Final = (
+    *("#009e73", "#f0c419", "#7b2d6b", "#88ccee", "#24282e", "#cc79a7"),
+    *("#999933", "#332288", "#b4b9c0", "#8c510a"),
+)
 
 
 def state_colors(classes: Sequence[str]) -> list[str]:

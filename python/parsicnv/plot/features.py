@@ -1,5 +1,6 @@
 """The panels that show annotation: an ideogram, and genes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -67,13 +68,13 @@ def draw_ideogram(ax: Axes, bands: pl.DataFrame, ruler: Ruler) -> None:
 
 
 class GeneTrack:
-    """Names as many genes as fit: first the `wanted` one, then those in the shortest calls, then the longest.
+    """Names as many genes as fit: the `wanted` ones, then those in the shortest calls, then the longest.
 
     Among hundreds it names only the first two kinds, for any others would be an arbitrary choice.
     """
 
     def __init__(
-        self, features: pl.DataFrame, ruler: Ruler, calls: pl.DataFrame, wanted: str, points: float
+        self, features: pl.DataFrame, ruler: Ruler, calls: pl.DataFrame, wanted: Sequence[str], points: float
     ) -> None:
         genes, exons = genes_and_exons(features)
         genes, start, end = ruler.place(genes)
@@ -81,7 +82,7 @@ class GeneTrack:
         self._start, self._end = start.clip(*ruler.limits), end.clip(*ruler.limits)
         self._exons = ruler.place(exons)[1:]
         names, strands = _texts(genes, "name"), _texts(genes, "strand")
-        self._is_wanted = (names.str.to_lowercase() == wanted.lower()).to_numpy()
+        self._is_wanted = names.str.to_lowercase().is_in([name.lower() for name in wanted]).to_numpy()
         rank = np.where(self._is_wanted, 0, _call_lengths(ruler, calls, start, end))
         ranked = np.lexsort((start - end, rank))
         if len(ranked) > _MAX_NAMED:
@@ -92,7 +93,7 @@ class GeneTrack:
 
     @property
     def inches(self) -> float:
-        return 0.3 * (len(self._rows) + 0.9)
+        return 0.3 * (len(self._rows) + 0.9) if len(self._start) else 0
 
     def draw(self, ax: Axes) -> None:
         unnamed = np.ones(len(self._start), np.bool_)
@@ -160,5 +161,5 @@ def _texts(frame: pl.DataFrame, column: str) -> pl.Series:
 def _call_lengths(ruler: Ruler, calls: pl.DataFrame, start: Floats, end: Floats) -> Floats:
     """The length of the first call that each gene overlaps, or infinity if it overlaps none."""
     _, left, right = ruler.place(calls.sort("start"))
-    first = np.searchsorted(right, start, "right")
+    first = np.searchsorted(np.maximum.accumulate(right), start, "right")
     return np.where(np.append(left, np.inf)[first] < end, np.append(right - left, np.inf)[first], np.inf)

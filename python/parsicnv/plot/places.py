@@ -43,7 +43,7 @@ def find_region(place: Place, chromosomes: Sequence[str], genes: pl.DataFrame | 
     if chrom_key(str(chrom)) not in by_key:
         raise InputError(
             f"{chrom} is no chromosome here ({listed(chromosomes)}), "
-            "no region such as 7:55M-56M, and no name among the genes given"
+            "no region such as 7:55M-56M, and no gene that the probes name or that is given"
         )
     check_number("a region's start", start, 0)
     check_number("a region's end", end, start + 1)

@@ -18,6 +18,8 @@ class AxisRules(NamedTuple):
     margin: float = 0.12
     most_values: int = 100_000
     """The tails are found among this many probes, taken at even steps."""
+    copies_shown: tuple[int, int] = (4, 8)
+    """The axis of copy numbers reaches the highest segment, but stays within these limits."""
     narrowest_chromosome: float = 1 / 300
     """A chromosome with a smaller share of the genome is neither shaded nor named."""
     units: tuple[tuple[str, int, int], ...] = (("Mb", 10**6, 300_000), ("kb", 1000, 2000), ("bp", 1, 0))

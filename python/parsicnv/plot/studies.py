@@ -1,5 +1,6 @@
 """The tables of the analyses: ROC curves, accuracy against leaves, partial autocorrelation and enrichment."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,8 @@ from parsicnv.options import check_choice, check_number
 from parsicnv.plot.canvas import MARKERS, axes_for, label, legend, log_axis, plain, swatch
 from parsicnv.plot.colors import COLORS, INK, RULE, SERIES, SHADE
 from parsicnv.plot.inputs import choose, numbers, sample_names, table_of
+
+PLURALS = {"loss": "losses", "gain": "gains", "any": "losses and gains"}
 
 _STATES = ("any", "loss", "gain")
 _DASHES = ("solid", "dashed", "dotted")
@@ -64,13 +67,11 @@ def accuracy(sweep: Any, *, measure: str | None = None, ax: Axes | None = None) 
 
     Args:
         sweep: What `sweep` returned, or its table.
-        measure: One of its columns: by default a true-positive rate or, without a truth, `bic`.
+        measure: One of its columns: by default the true-positive rate, at 1% false positives, of the state
+            that the sweep was scored on; without a truth, `bic`.
     """
     table = table_of(sweep, "table", ["order", "trees", "leaves"], "the sweep's models")
-    usual = [*(f"tpr_{state}_at_1pct" for state in _STATES), "bic"]
-    measure = measure or next(
-        (name for name in usual if name in table.columns and table[name].count()), "bic"
-    )
+    measure = measure or _usual_measure(table)
     require_columns(table, [measure], "the sweep's models")
     columns = {"order": "order", "leaves": "leaves", "value": measure}
     models = table.select("trees", **{name: numbers(table, source) for name, source in columns.items()})
@@ -91,11 +92,11 @@ def accuracy(sweep: Any, *, measure: str | None = None, ax: Axes | None = None) 
             [], [], color=INK, marker="o", ms=8, markerfacecolor="none", linestyle="none"
         )
     log_axis(ax)
-    ax.yaxis.set_major_formatter(
-        PercentFormatter(1) if measure in usual[:3] else StrMethodFormatter("{x:,.10g}")
-    )
-    meanings = [f"{found} found at 1% false positives" for found in ("changes", "losses", "gains")] + ["BIC"]
-    meaning = dict(zip(usual, meanings, strict=True)).get(measure, plain(measure))
+    meaning = "BIC" if measure == "bic" else plain(measure)
+    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    if rate := re.fullmatch(r"tpr_(loss|gain|any)_at_(.+)pct", measure):
+        meaning = f"{PLURALS[rate[1]]} found at {plain(rate[2])}% false positives"
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     label(ax, x="leaves of the state-context tree", y=meaning)
     legend(ax, key, "best")
     return ax
@@ -116,6 +117,10 @@ def pacf(table: pl.DataFrame, *, ax: Axes | None = None) -> Axes:
             style = {"color": INK, "marker": "o", "linewidth": 2.2, "markersize": 5, "zorder": 1.9}
         elif source == "shuffled":
             style = {"color": COLORS["neutral"], "linestyle": "dashed"}
+            if "sd" in part.columns:
+                lag, mean, sd = (numbers(part, column) for column in ("lag", "pacf", "sd"))
+                ax.errorbar(lag, mean, sd, fmt="none", color=style["color"], elinewidth=1, capsize=3)
+                source = "shuffled, ± sd"
         else:
             models += 1
         style = {"linewidth": 1.1, "markersize": 3.5} | style
@@ -170,6 +175,14 @@ def enrichment(
     key = {state: swatch(COLORS[state], "o") for state in ("loss", "gain")}
     legend(ax, key | ({"none hit": swatch(RULE, "<")} if (shown["fold"] == 0).any() else {}))
     return ax
+
+
+def _usual_measure(table: pl.DataFrame) -> str:
+    """A sweep that was scored on one state has rates for it alone, or for it and `any`."""
+    rates = {state: f"tpr_{state}_at_1pct" for state in _STATES}
+    scored = [state for state, name in rates.items() if name in table.columns and table[name].count()]
+    changes = [state for state in scored if state != "any"]
+    return rates[changes[0] if len(changes) == 1 else scored[0]] if scored else "bic"
 
 
 def _roc_parts(

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from parsicnv.data.frames import GAIN, LOSS, NEUTRAL, STATES
 from parsicnv.data.sample import Floats
 from parsicnv.plot.canvas import NORMAL, label, points_across
-from parsicnv.plot.colors import COLORS, CROWDED, DARK, LONE, MUTED, RULE
+from parsicnv.plot.colors import COLORS, CROWDED, DARK, HIGHLIGHT, LONE, MUTED, RULE
 from parsicnv.plot.dots import Dots, Pixels
 from parsicnv.plot.inputs import Profile, state_codes
 from parsicnv.plot.ruler import Ruler
@@ -24,13 +24,14 @@ def draw_profile(ax: Axes, profile: Profile, ruler: Ruler, ylim: tuple[float, fl
     ax.set(xlim=ruler.limits, ylim=ylim)
     ax.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     ax.axhline(0, color=RULE, linewidth=0.7, zorder=1)
+    if profile.rival_baseline is not None:
+        ax.axhline(profile.rival_baseline, color=HIGHLIGHT, linewidth=1, linestyle="dashed", zorder=2.6)
     label(ax, y=LOG_RATIO)
     probes, x, end = ruler.place(profile.probes)
     x += end
     x /= 2
     y, states = probes["log2"].to_numpy(), state_codes(probes)
-    crowding = max(len(x), 1) / points_across(ax)
-    _scatter(ax, x, y, states, (LONE, CROWDED), float(np.clip(3.1 * crowding**-0.17, 1.5, 5)), zorder=2)
+    draw_dots(ax, x, y, states)
     _mark_beyond(ax, x, y, states, ruler, COLORS | {"neutral": LONE["neutral"]}, 3.5)
     _draw_segments(ax, profile, ruler)
     if not np.isfinite(y).any() and profile.probes.height:
@@ -43,6 +44,12 @@ def draw_profile(ax: Axes, profile: Profile, ruler: Ruler, ylim: tuple[float, fl
             color=MUTED,
             size=NORMAL,
         )
+
+
+def draw_dots(ax: Axes, x: Floats, y: Floats, states: Pixels) -> None:
+    """Draws a dot for each probe. The more there are, the smaller they get."""
+    crowding = max(len(x), 1) / points_across(ax)
+    _scatter(ax, x, y, states, (LONE, CROWDED), float(np.clip(3.1 * crowding**-0.17, 1.5, 5)), zorder=2)
 
 
 def draw_probabilities(ax: Axes, profile: Profile, ruler: Ruler) -> None:
@@ -59,7 +66,7 @@ def draw_probabilities(ax: Axes, profile: Profile, ruler: Ruler) -> None:
         np.fmax.at(highest, column, probes[f"p_{state}"].to_numpy())
         shown = highest[filled] > 0.005
         width = float(np.clip(1.5 * points_across(ax) / max(len(filled), 1), 0.8, 2))
-        _draw_lines(ax, [x[shown]] * 2, [0 * x[shown], sign * highest[filled][shown]], COLORS[state], width)
+        draw_lines(ax, [x[shown]] * 2, [0 * x[shown], sign * highest[filled][shown]], COLORS[state], width)
     ax.axhline(0, color=RULE, linewidth=0.7)
     ax.set_ylim(-1.1, 1.1)
     ax.set_yticks([-1, 0, 1], ["loss 1", "0", "gain 1"])
@@ -74,7 +81,7 @@ def _draw_segments(ax: Axes, profile: Profile, ruler: Ruler) -> None:
     long = end - start > 2 * ruler.span / points_across(ax)
     for code, width in ((NEUTRAL, 1.2), (LOSS, 2.2), (GAIN, 2.2)):
         own = long & (states == code)
-        _draw_lines(ax, [start[own], end[own]], [level[own]] * 2, DARK[STATES[code]], width)
+        draw_lines(ax, [start[own], end[own]], [level[own]] * 2, DARK[STATES[code]], width)
     middle, short = (start + end) / 2, ~long & (states != NEUTRAL)
     size = float(np.clip(9 * max(short.sum(), 1) ** -0.2, 1.6, 4))
     colors = (DARK, DARK) if short.sum() <= _MAX_SHAPES else (COLORS, DARK)
@@ -82,7 +89,7 @@ def _draw_segments(ax: Axes, profile: Profile, ruler: Ruler) -> None:
     _mark_beyond(ax, middle, level, states, ruler, DARK, 5)
 
 
-def _draw_lines(ax: Axes, x: list[Floats], y: list[Floats], color: str, width: float) -> None:
+def draw_lines(ax: Axes, x: list[Floats], y: list[Floats], color: str, width: float) -> None:
     """Draws lines from the first to the second of `x` and `y`. As one path they are drawn far sooner."""
     if len(x[0]):
         xs, ys = (np.column_stack([*ends, np.full(len(x[0]), np.nan)]).ravel() for ends in (x, y))

@@ -1,89 +1,147 @@
-"""A sample's data as blocks of text, which data.js unpacks when the sample is opened."""
+"""The report's data as compressed blocks of text, which data.js unpacks when they are needed."""
 
 import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
+from parsicnv.analysis.recurrence import frequency
+from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.layout import Layout
+from parsicnv.plot.pixels import highest_by_column
 
-LEVEL_STEPS = 500
-"""Log-ratios are kept as 16-bit multiples of one over this."""
-MISSING = -(2**15)
 
-# Higher levels save a few percent and take several times as long.
-_EFFORT = 2
-_SEGMENT_COLUMNS = r"^(start|end|state|n_probes|log2)$"
+class Encoding(NamedTuple):
+    """Numbers are stored as whole steps, as fine as a plot can show them."""
+
+    level_steps: int = 100
+    level_zero: int = 128
+    """The stored value of a log-ratio of 0. With it, most probes differ only in their lower byte."""
+    missing: int = -(2**15)
+    share_steps: int = 100
+    """Probabilities and allele fractions are stored in percent."""
+
+
+class Block(NamedTuple):
+    id: str
+    text: str
+
+
+ENCODING: Final = Encoding()
+
+_FREQUENCY_COLUMNS = 1400
+_GENE_COLUMNS = r"^(name|id|strand|start|end)$"
 
 
 class Packer:
-    """Samples on the same array share one block of positions."""
+    """All samples are placed on one layout, and those on the same array share one block of positions."""
 
-    def __init__(self) -> None:
-        self._places: set[str] = set()
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._written: set[str] = set()
 
-    def blocks(
-        self,
-        number: int,
-        probes: pl.DataFrame,
-        segments: pl.DataFrame,
-        calls: pl.DataFrame,
-        texts: Mapping[str, object],
-    ) -> Iterator[tuple[str, str]]:
-        """Each block's id and text. The probes are in genome order."""
-        layout = Layout([probes])
-        steps = np.diff(np.add(*layout.place(probes)) // 2, prepend=0).astype("<f8")
-        places = f"places-{hashlib.sha256(steps.data).hexdigest()[:16]}"
-        if places not in self._places:
-            self._places.add(places)
-            yield places, _packed(_planes(steps))
-        chrom = pl.col("chrom").cast(pl.Enum(layout.names)).to_physical()
+    def cohort(self, samples: pl.DataFrame, segments: pl.DataFrame, genes: pl.DataFrame | None) -> Block:
+        layout = self._layout
         chromosomes = {
             "name": layout.names,
-            "offset": layout.edges[:-1].astype(int),
+            "key": list(map(chrom_key, layout.names)),
+            "offset": layout.edges[:-1],
             "length": layout.lengths,
         }
-        summary = {
-            "chromosomes": _columns(pl.DataFrame(chromosomes)),
-            "segments": _columns(segments.select(chrom, pl.col(_SEGMENT_COLUMNS))),
-            "calls": _columns(calls.with_columns(chrom)),
-            **{name: json.dumps(text) for name, text in {**texts, "places": places}.items()},
-        }
-        yield (
-            f"summary-{number}",
-            _packed(("{" + ",".join(f'"{k}":{v}' for k, v in summary.items()) + "}").encode()),
+        return _json_block(
+            "whole-cohort",
+            samples=_columns(samples, digits=6),
+            chromosomes=pl.DataFrame(chromosomes).select(pl.all().implode()).write_ndjson(),
+            frequency=_columns(self._frequency(segments, samples.height)) if samples.height > 1 else "null",
+            genes="null" if genes is None else _columns(self._genes(genes)),
         )
-        yield f"probes-{number}", _packed(b"".join(map(_planes, _probe_arrays(probes))))
+
+    def segments(self, number: int, segments: pl.DataFrame) -> Block:
+        """They stand apart from the probes, since a search across the cohort reads them all."""
+        # The page finds each call's genes itself, which spares listing thousands of them in every sample.
+        numbered = segments.drop("sample", "genes", strict=False).with_columns(
+            chrom=self._layout.numbers(segments)
+        )
+        return _json_block(f"segments-{number}", segments=_columns(numbered))
+
+    def sample(
+        self, number: int, probes: pl.DataFrame, alleles: pl.DataFrame | None, html: str
+    ) -> Iterator[Block]:
+        level = pl.col("centered").fill_nan(None) * ENCODING.level_steps + ENCODING.level_zero
+        level = level.round().clip(ENCODING.missing + 1, -ENCODING.missing - 1).fill_null(ENCODING.missing)
+        shares = [_in_steps(name) for name in ("p_loss", "p_gain") if name in probes.columns]
+        tracks = {
+            "probes": (probes, [level.cast(pl.Int16), pl.col("state").to_physical().cast(pl.UInt8), *shares])
+        }
+        if alleles is not None:
+            tracks["alleles"] = alleles, [_in_steps("baf")]
+        positions = {}
+        for name, (frame, columns) in tracks.items():
+            x = np.add(*self._layout.place(frame)) // 2
+            # Rows off the layout have no x, and sort to the end.
+            rows = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
+            steps = np.diff(x[rows], prepend=0).astype("<f8")
+            positions[name] = f"positions-{hashlib.sha256(steps.data).hexdigest()[:16]}"
+            if positions[name] not in self._written:
+                self._written.add(positions[name])
+                yield _array_block(positions[name], [steps])
+            yield _array_block(
+                f"{name}-{number}", [column.to_numpy()[rows] for column in frame.select(columns)]
+            )
+        yield _json_block(f"details-{number}", positions=json.dumps(positions), html=json.dumps(html))
+
+    def _frequency(self, segments: pl.DataFrame, n_samples: int) -> pl.DataFrame:
+        """The highest number of samples with a loss, and with a gain, in each column of the plot."""
+        # The page shows no significance, so it needs no rotations.
+        track = frequency(segments, n_samples=n_samples, rotations=1).track
+        limits, (start, end) = (0, self._layout.edges[-1]), self._layout.place(track)
+        counts = {state: track[f"n_{state}"].cast(pl.Float64).to_numpy() for state in ("loss", "gain")}
+        return pl.DataFrame(
+            {
+                state: highest_by_column(limits, start, end, own, _FREQUENCY_COLUMNS)
+                for state, own in counts.items()
+            }
+        ).cast(pl.Int64)
+
+    def _genes(self, genes: pl.DataFrame) -> pl.DataFrame:
+        """The named genes on the layout's chromosomes, in its order. Rows of one gene are merged."""
+        name = pl.coalesce(pl.col("^(name|id)$").cast(pl.String), pl.lit(None, pl.String))
+        numbered = genes.select(pl.col(_GENE_COLUMNS), chrom=self._layout.numbers(genes)).with_columns(
+            name=name
+        )
+        named = numbered.filter(pl.col("chrom") >= 0).drop_nulls("name")
+        merged = named.group_by(pl.exclude("start", "end")).agg(pl.min("start"), pl.max("end"))
+        return merged.sort("chrom", "start", pl.exclude("chrom", "start"))
 
 
-def _probe_arrays(probes: pl.DataFrame) -> list[NDArray[Any]]:
-    """The level, the state and, where there are any, the probabilities of loss and gain in percent."""
-    level = (pl.col("centered") * LEVEL_STEPS).round().clip(MISSING + 1, -MISSING - 1).fill_nan(None)
-    percents = (pl.col("^p_(loss|gain)$").fill_nan(0).fill_null(0) * 100).round().cast(pl.UInt8)
-    columns = probes.select(
-        level.fill_null(MISSING).cast(pl.Int16), pl.col("state").to_physical().cast(pl.UInt8), percents
-    )
-    order = [name for name in ("centered", "state", "p_loss", "p_gain") if name in columns.columns]
-    return [columns[name].to_numpy() for name in order]
+def _in_steps(share: str) -> pl.Expr:
+    return (pl.col(share).fill_nan(0).fill_null(0).clip(0, 1) * ENCODING.share_steps).round().cast(pl.UInt8)
 
 
-def _columns(frame: pl.DataFrame) -> str:
+def _columns(frame: pl.DataFrame, digits: int = 4) -> str:
     """A JSON object with a list for each column."""
-    plain = frame.with_columns(cs.float().round_sig_figs(4), cs.enum().cast(pl.String))
+    plain = frame.with_columns(cs.float().round_sig_figs(digits), cs.enum().cast(pl.String))
     return plain.select(pl.all().implode()).write_ndjson()
 
 
-def _planes(values: NDArray[Any]) -> bytes:
-    """All first bytes, then all second bytes: they compress far better apart."""
-    return np.ascontiguousarray(values).view(np.uint8).reshape(len(values), -1).T.tobytes()
+def _json_block(name: str, **fields: str) -> Block:
+    """A JSON object whose fields are JSON already. Higher effort saves a few percent in far more time."""
+    text = "{" + ",".join(f'"{key}":{value}' for key, value in fields.items()) + "}"
+    return Block(name, base64.b64encode(zlib.compress(text.encode(errors="replace"), 3)).decode())
 
 
-def _packed(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content, _EFFORT)).decode()
+def _array_block(name: str, arrays: list[NDArray[Any]]) -> Block:
+    """Stores each array's first bytes, then its second bytes and so on, which compress far better apart."""
+    # Noise does not repeat itself, so only runs are looked for.
+    compressor, content = zlib.compressobj(strategy=zlib.Z_RLE), b""
+    for values in arrays:
+        for plane in values.view(np.uint8).reshape(len(values), values.itemsize).T:
+            content += compressor.compress(plane.tobytes()) + compressor.flush(zlib.Z_BLOCK)
+    return Block(name, base64.b64encode(content + compressor.flush()).decode())

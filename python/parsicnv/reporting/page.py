@@ -10,21 +10,35 @@ import polars as pl
 
 from parsicnv._core import __version__
 from parsicnv.analysis.annotation import BuildWarning, annotate
+from parsicnv.analysis.filters import filter_calls
 from parsicnv.analysis.inputs import by_sample
 from parsicnv.calling.quality import FLAGS, with_flags
+from parsicnv.data.frames import STATES, Samples, chosen_samples
+from parsicnv.data.genes import probe_genes
+from parsicnv.data.layout import Layout
 from parsicnv.errors import InputError
 from parsicnv.files.atomic import replacing
-from parsicnv.plot.colors import COLORS, CROWDED, DARK, LONE
-from parsicnv.plot.inputs import Samples, choose, genes_and_exons
+from parsicnv.files.tsv import FORMULA
+from parsicnv.plot import colors
+from parsicnv.plot.inputs import allele_sites, checked_genes, genes_and_exons
 from parsicnv.plot.places import PLACE_RULES
 from parsicnv.plot.scales import AXIS_RULES
-from parsicnv.reporting.packing import LEVEL_STEPS, MISSING, Packer
-from parsicnv.reporting.rendering import model_fragment, template
+from parsicnv.reporting.packing import ENCODING, Block, Packer
+from parsicnv.reporting.rendering import sample_fragment, template
 from parsicnv.results.folder import ResultFolder
 from parsicnv.results.result import Result
 from parsicnv.runtime.threads import Progress
 
-_COHORT_COLUMNS = r"^(sample|flags|n_probes|n_losses|n_gains|share_\w+|noise|autocorrelation|shift)$"
+# The page's script is handed the rules that the plots follow, so that the two cannot drift apart.
+_RULES = {
+    "states": STATES,
+    "flags": {name: flag.meaning for name, flag in FLAGS.items()},
+    "colors": {name.lower(): value for name, value in vars(colors).items() if name.isupper()},
+    "axes": AXIS_RULES._asdict(),
+    "places": PLACE_RULES,
+    "encoding": ENCODING._asdict(),
+    "formula": FORMULA,
+}
 
 
 def report(
@@ -34,6 +48,7 @@ def report(
     samples: Samples = None,
     genes: pl.DataFrame | None = None,
     bands: pl.DataFrame | None = None,
+    filters: Mapping[str, Any] | None = None,
     method: object = None,
     title: str | None = None,
     progress: Progress | None = None,
@@ -41,9 +56,11 @@ def report(
     """Writes one HTML file that needs no network: the cohort, and each sample's genome, calls and model.
 
     Args:
-        source: A result, or a result folder, which is read one sample at a time.
-        genes: From `read_features`; each call then lists its genes, and can be found by them.
+        source: A result, or a result folder, whose probes are read one sample at a time.
+        samples: One name or several; by default all.
+        genes: From `read_features`, to list, search and draw. By default the genes that the probes name.
         bands: Cytobands, from `read_features`; each call then names its bands.
+        filters: Keywords of `filter_calls`. The page leaves those calls out, and says so.
         method: The method that made a result, to show among the settings. A folder knows that itself.
     """
     if Path(path).suffix.lower() not in (".html", ".htm"):
@@ -60,62 +77,61 @@ def report(
         )
     else:
         raise InputError(f"a report needs a result or a result folder; got {type(source).__name__}")
-    every = source.samples["sample"].to_list()
-    cohort = with_flags(source.samples).filter(pl.col("sample").is_in(choose(every, samples, len(every))))
-    features = [
-        frame for frame in (bands, None if genes is None else genes_and_exons(genes)[0]) if frame is not None
-    ]
+    if genes is None:
+        genes = source.genes if isinstance(source, ResultFolder) else probe_genes(source.probes)
+    is_chosen = pl.col("sample").is_in(chosen_samples(source.samples["sample"].to_list(), samples))
+    segments, cohort = source.segments.filter(is_chosen), with_flags(source.samples).filter(is_chosen)
+    packer, filters = Packer(Layout([segments])), filters or {}
+    if filters:
+        # The segments stand in for the probes here, which are not read until their sample is written.
+        kept = filter_calls(Result(segments, segments, cohort), **filters)
+        segments, cohort = kept.segments, kept.samples
+    segments, genes, doubts = _annotated(segments, genes, bands)
+
+    def blocks() -> Iterator[Block]:
+        yield packer.cohort(cohort, segments, genes)
+        segments_of = by_sample(segments)
+        for number, name in enumerate(cohort["sample"]):
+            result = filter_calls(load(name), **filters) if filters else load(name)
+            alleles = allele_sites(result, result.probes, name)
+            yield packer.segments(number, segments_of.get(name, segments.clear()))
+            yield from packer.sample(number, result.probes, alleles, sample_fragment(result))
+            if progress:
+                progress((number + 1) / cohort.height)
+
+    settings = run.get("settings") or {"method": ", ".join(cohort["method"].unique().sort())}
     page = template("report.html").generate(
         title=title or "Copy-number calls",
         cohort=cohort,
-        flags=FLAGS,
+        doubts=doubts,
+        filters=filters,
         run=run,
-        settings=dict(
-            _flattened(run.get("settings") or {"method": ", ".join(cohort["method"].unique().sort())})
-        ),
+        settings=dict(_flattened(settings)),
         version=run.get("parsicnv", __version__),
-        constants={
-            "samples": cohort.select(pl.col(_COHORT_COLUMNS)).to_dicts(),
-            "flags": {name: flag.meaning for name, flag in FLAGS.items()},
-            "colors": {"plain": COLORS, "dark": DARK, "lone": LONE, "crowded": CROWDED},
-            "axes": AXIS_RULES._asdict(),
-            "places": PLACE_RULES,
-            "levelSteps": LEVEL_STEPS,
-            "missing": MISSING,
-        },
-        blocks=_blocks(cohort["sample"].to_list(), load, features, progress),
+        rules=_RULES,
+        blocks=blocks(),
     )
     with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(page)
-
-
-def _blocks(
-    names: list[str], load: Callable[[str], Result], features: list[pl.DataFrame], progress: Progress | None
-) -> Iterator[tuple[str, str]]:
-    packer, doubts = Packer(), list[str]()
-    for number, name in enumerate(names):
-        result = load(name)
-        calls, notes = _annotated_calls(result.segments, features)
-        texts = {"model": model_fragment(result.models.get(name), result), "warnings": notes}
-        yield from packer.blocks(number, result.probes, result.segments, calls, texts)
-        doubts = doubts or notes
-        if progress:
-            progress((number + 1) / len(names))
     for doubt in doubts:
-        warnings.warn(doubt, BuildWarning, stacklevel=1)
+        warnings.warn(doubt, BuildWarning, stacklevel=2)
 
 
-def _annotated_calls(segments: pl.DataFrame, features: list[pl.DataFrame]) -> tuple[pl.DataFrame, list[str]]:
-    """With any warnings about the genome build, which the report's readers must see too."""
-    is_call, place = segments["state"] != "neutral", ("chrom", "start", "end")
+def _annotated(
+    segments: pl.DataFrame, genes: pl.DataFrame | None, bands: pl.DataFrame | None
+) -> tuple[pl.DataFrame, pl.DataFrame | None, list[str]]:
+    """The segments with their bands, the checked genes, and any warnings of a wrong genome build.
+
+    Those who read the report did not see the command's messages, so the warnings belong on the page.
+    """
     with warnings.catch_warnings(record=True, action="always", category=BuildWarning) as caught:
-        named = [annotate(segments.select(place), frame, per="segment").drop(place) for frame in features]
-    calls = (
-        segments.drop("sample").with_columns(column for frame in named for column in frame).filter(is_call)
-    )
-    return calls, list(
-        dict.fromkeys(str(warning.message) for warning in caught if warning.category is BuildWarning)
-    )
+        if genes is not None:
+            genes = genes_and_exons(checked_genes(genes, segments))[0]
+        if bands is not None:
+            named = annotate(segments.select("chrom", "start", "end"), bands, per="segment")
+            segments = segments.with_columns(bands=named["bands" if "bands" in named.columns else "features"])
+    doubts = (str(warning.message) for warning in caught if warning.category is BuildWarning)
+    return segments, genes, list(dict.fromkeys(doubts))
 
 
 def _loader(result: Result) -> Callable[[str], Result]:
@@ -130,7 +146,7 @@ def _loader(result: Result) -> Callable[[str], Result]:
 
 
 def _flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    """Those that are set."""
+    """The settings that have a value, with nested names joined by dots."""
     for name, value in settings.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{name}.")

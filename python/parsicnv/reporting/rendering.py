@@ -1,23 +1,39 @@
-"""The templates, which escape all that they are given."""
+"""The templates, which escape all that they are given, and the parts of pages made from them."""
 
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
-from parsicnv.data.sample import Floats
 from parsicnv.plot.colors import CLASS_COLORS, state_colors
-from parsicnv.plot.distribution import Histogram, histogram_of
+from parsicnv.plot.distribution import histogram_of
+from parsicnv.plot.fits import PuritySurface
 from parsicnv.plot.markov import contexts, markov_part
+from parsicnv.reporting.charts import bias_charts, histogram_chart, purity_chart
 from parsicnv.results.result import Result
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
-_WIDTH, _HEIGHT = 440, 190
 _MAX_ROWS = 256
+# These columns of a result's samples are shown beside the figure that they belong to.
+_NORMALIZATION = {
+    "normalization": "steps",
+    "n_normals": "normals",
+    "n_masked": "masked bins",
+    "noise_before": "noise before",
+    "noise_after": "noise after",
+}
+_TUMOUR = {
+    "purity": "purity",
+    "purity_low": "purity from",
+    "purity_high": "purity to",
+    "ploidy": "ploidy",
+    "ploidy_low": "ploidy from",
+    "ploidy_high": "ploidy to",
+    "compression": "compression",
+}
 
 
 @cache
@@ -39,29 +55,56 @@ def template(name: str) -> "Template":
     return environment.get_template(name)
 
 
-def model_fragment(model: object, sample: Result | None = None) -> str:
-    """A model's states and contexts; given a sample, also its histogram and what was fitted."""
-    markov = markov_part(model)
-    description = [] if model is None else repr(model).splitlines()[:1]
-    return template("model.html").render(
-        description=description + (repr(markov).splitlines()[:1] if markov and markov is not model else []),
-        is_part=markov is not model,
-        markov=markov,
-        colors=state_colors(markov.classes) if markov else [],
-        contexts=contexts(markov) if markov else [],
-        max_rows=_MAX_ROWS,
-        histogram=sample and _drawing(_histogram(sample, model)),
-        figures=_fitted_figures(sample.samples) if sample else {},
-        posterior=_posterior(sample.tables["diagnostics"])
-        if sample and "diagnostics" in sample.tables
-        else None,
+def model_fragment(model: object) -> str:
+    """A model's states and contexts."""
+    return template("model.html").render(_model_parts(model), histogram=None, figures={}, posterior=None)
+
+
+def sample_fragment(result: Result) -> str:
+    """All that was fitted to the result's one sample: its purity, its normalisation and its model."""
+    row, tables = result.samples.row(0, named=True), result.tables
+    model = result.models.get(row["sample"])
+    histogram = histogram_of(result.probes["centered"].to_numpy(), result.segments, model, row["noise"])
+    solutions = tables.get("solutions")
+    has_grid = "purity_grid" in tables and tables["purity_grid"].height
+    return template("sample.html").render(
+        _model_parts(model),
+        histogram=histogram_chart(histogram),
+        figures=_fitted_figures(row),
+        posterior=_posterior(tables["diagnostics"]) if "diagnostics" in tables else None,
+        normalization=_labelled(row, _NORMALIZATION),
+        tumour=_labelled(row, _TUMOUR),
+        bias=list(bias_charts(tables["bias"])) if "bias" in tables else [],
+        purity=purity_chart(PuritySurface.of(tables["purity_grid"]), solutions) if has_grid else None,
+        solutions=None if solutions is None else solutions.drop("sample"),
     )
 
 
-def _fitted_figures(row: pl.DataFrame) -> dict[str, object]:
-    """The method's own columns, which follow those that every method has."""
-    own = row.columns[row.columns.index("share_called") + 1 :]
-    return {name.replace("_", " "): row[name][0] for name in ("method", *own) if row[name][0] is not None}
+def _model_parts(model: object) -> dict[str, object]:
+    markov = markov_part(model)
+    parts = [part for part in (model, None if markov is model else markov) if part is not None]
+    return {
+        "description": [repr(part).splitlines()[0] for part in parts],
+        "markov": markov,
+        "colors": state_colors(markov.classes) if markov else [],
+        "contexts": contexts(markov) if markov else [],
+        "max_rows": _MAX_ROWS,
+    }
+
+
+def _labelled(row: dict[str, object], labels: dict[str, str]) -> dict[str, object]:
+    return {label: row[name] for name, label in labels.items() if row.get(name) is not None}
+
+
+def _fitted_figures(row: dict[str, object]) -> dict[str, object]:
+    """The method's own columns, which follow the quality figures that every method has."""
+    names = list(row)
+    own = [
+        name
+        for name in names[names.index("share_called") + 1 :]
+        if name not in (*_NORMALIZATION, *_TUMOUR, "qc_flags")
+    ]
+    return {name.replace("_", " "): row[name] for name in ("method", *own) if row[name] is not None}
 
 
 def _posterior(diagnostics: pl.DataFrame) -> pl.DataFrame:
@@ -74,44 +117,8 @@ def _posterior(diagnostics: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _histogram(sample: Result, model: object) -> Histogram:
-    return histogram_of(
-        sample.probes["centered"].to_numpy(), sample.segments, model, sample.samples["noise"][0]
-    )
-
-
-def _drawing(histogram: Histogram) -> dict[str, object]:
-    """In the units of an SVG image, with counts on a logarithmic axis."""
-    low, high = histogram.edges[[0, -1]]
-    most = 2 * max(histogram.counts.max(), 5)
-
-    def across(values: Floats) -> Floats:
-        return np.asarray((values - low) / (high - low) * _WIDTH)
-
-    def up(counts: Floats) -> Floats:
-        return np.asarray(_HEIGHT * (1 - np.log(2 * np.maximum(counts, 0.4)) / np.log(2 * most)))
-
-    def points(values: Floats, counts: Floats) -> str:
-        return " ".join(map("{:.1f},{:.1f}".format, across(values).tolist(), up(counts).tolist()))
-
-    step = 0.5 if high - low < 5 else 1.0
-    x_ticks, y_ticks = (
-        np.arange(np.ceil(low / step), high / step) * step + 0.0,
-        np.power(10.0, np.arange(np.log10(most)), dtype=np.float64),
-    )
-    return {
-        "width": _WIDTH,
-        "height": _HEIGHT,
-        "caption": histogram.caption,
-        "bars": points(np.repeat(histogram.edges, 2), np.pad(np.repeat(histogram.counts, 2), 1)),
-        "curves": [(name, color, points(histogram.grid, counts)) for name, color, counts in histogram.curves],
-        "x_ticks": zip(x_ticks, across(x_ticks).round(1), strict=True),
-        "y_ticks": zip(y_ticks, up(y_ticks).round(1), strict=True),
-    }
-
-
 def _number(value: object) -> object:
-    """As a table shows it."""
+    """A value as a table shows it."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):

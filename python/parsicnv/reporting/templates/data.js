@@ -1,12 +1,11 @@
 // Unpacks the blocks that packing.py wrote. An `x` is a position on the genome laid end to end.
 
 const byId = (id) => document.getElementById(id);
-const CONSTANTS = JSON.parse(byId("constants").textContent);
-const STATES = ["loss", "neutral", "gain"];
-const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
+const RULES = JSON.parse(byId("rules").textContent);
+const { states: STATES, encoding: ENCODING } = RULES;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-async function unpack(id) {
+function unpack(id) {
   const text = atob(byId(id).textContent);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < bytes.length; at++) bytes[at] = text.charCodeAt(at);
@@ -14,9 +13,10 @@ async function unpack(id) {
 }
 
 async function unpackBytes(id) {
-  return new Uint8Array(await (await unpack(id)).arrayBuffer());
+  return new Uint8Array(await unpack(id).arrayBuffer());
 }
 
+// An array is stored as all its first bytes, then all its second bytes, and so on.
 function fromPlanes(planes, Type) {
   const width = Type.BYTES_PER_ELEMENT;
   const count = planes.length / width;
@@ -36,39 +36,6 @@ function toRows(columns) {
   });
 }
 
-async function loadSummary(number) {
-  const summary = await (await unpack(`summary-${number}`)).json();
-  const chromosomes = toRows(summary.chromosomes);
-  const placed = (row) => {
-    const chromosome = chromosomes[row.chrom];
-    return Object.assign(row, {
-      chromosome,
-      left: chromosome.offset + row.start,
-      right: chromosome.offset + row.end,
-    });
-  };
-  return {
-    ...summary,
-    chromosomes,
-    length: chromosomes.at(-1).offset + chromosomes.at(-1).length,
-    segments: toRows(summary.segments).map(placed),
-    calls: toRows(summary.calls).map(placed),
-  };
-}
-
-async function loadSample(number) {
-  const summary = await loadSummary(number);
-  const x = fromPlanes(await unpackBytes(summary.places), Float64Array);
-  for (let at = 1; at < x.length; at++) x[at] += x[at - 1];
-  const bytes = await unpackBytes(`probes-${number}`);
-  const planes = (first, count = 1) => bytes.subarray(first * x.length, (first + count) * x.length);
-  const level = new Float32Array(fromPlanes(planes(0, 2), Int16Array)).map((steps) =>
-    steps === CONSTANTS.missing ? NaN : steps / CONSTANTS.levelSteps,
-  );
-  const percents = planes(3).length ? { loss: planes(3), gain: planes(4) } : null;
-  return { ...summary, x, level, state: planes(2), percents };
-}
-
 // The first of `count` indices that passes a test which all later ones pass too.
 function firstIndex(count, passes) {
   let [low, high] = [0, count];
@@ -80,14 +47,71 @@ function firstIndex(count, passes) {
   return low;
 }
 
-function probeAt(sample, x) {
-  return firstIndex(sample.x.length, (at) => sample.x[at] >= x);
+function pointAt(points, x) {
+  return firstIndex(points.x.length, (at) => points.x[at] >= x);
 }
 
-function chromosomeAt({ chromosomes }, x) {
-  return chromosomes[Math.max(firstIndex(chromosomes.length, (at) => chromosomes[at].offset > x) - 1, 0)];
+function showError(error) {
+  byId("error").textContent = `This report is damaged, or the browser too old for it: ${error}`;
+  byId("error").hidden = false;
 }
 
-function placeText({ chromosome, left, right }) {
-  return `${chromosome.name}:${whole(left - chromosome.offset + 1)}-${whole(right - chromosome.offset)}`;
+addEventListener("error", (event) => showError(event.message));
+addEventListener("unhandledrejection", (event) => showError(event.reason));
+
+const COHORT = await unpack("whole-cohort").json();
+const SAMPLES = toRows(COHORT.samples).map((row, number) => ({ ...row, number }));
+const CHROMOSOMES = toRows(COHORT.chromosomes);
+const GENOME = { left: 0, right: CHROMOSOMES.at(-1).offset + CHROMOSOMES.at(-1).length };
+
+// A span has a `chromosome`, and the x of its two ends as `left` and `right`.
+function spanOf(chromosome, start, end) {
+  return { chromosome, left: chromosome.offset + start, right: chromosome.offset + end };
+}
+
+function withSpan(row) {
+  return Object.assign(row, spanOf(CHROMOSOMES[row.chrom], row.start, row.end));
+}
+
+// The names of the columns come too, since a download holds them all.
+async function loadSegments({ number }) {
+  const { segments: columns } = await unpack(`segments-${number}`).json();
+  const segments = toRows(columns).map(withSpan);
+  const calls = segments.filter(({ state }) => state !== "neutral");
+  return { segments, calls, names: Object.keys(columns) };
+}
+
+async function loadPositions(id) {
+  const x = fromPlanes(await unpackBytes(id), Float64Array);
+  for (let at = 1; at < x.length; at++) x[at] += x[at - 1];
+  return x;
+}
+
+// Probes and allele sites are points: they have the arrays `x`, `y` and `state`.
+async function loadProbes(number, positions) {
+  const [x, bytes] = [await loadPositions(positions), await unpackBytes(`probes-${number}`)];
+  const planes = (first, count = 1) => bytes.subarray(first * x.length, (first + count) * x.length);
+  const y = new Float32Array(fromPlanes(planes(0, 2), Int16Array)).map((stored) =>
+    stored === ENCODING.missing ? NaN : (stored - ENCODING.level_zero) / ENCODING.level_steps,
+  );
+  const probabilities = planes(4).length ? { loss: planes(3), gain: planes(4) } : null;
+  return { x, y, state: planes(2), probabilities };
+}
+
+async function loadAlleles(number, positions) {
+  const x = await loadPositions(positions);
+  const stored = await unpackBytes(`alleles-${number}`);
+  const y = new Float32Array(stored).map((steps) => steps / ENCODING.share_steps);
+  return { x, y, state: new Uint8Array(x.length).fill(STATES.indexOf("neutral")) };
+}
+
+async function loadSample(row) {
+  const { positions, html } = await unpack(`details-${row.number}`).json();
+  return {
+    ...(await loadSegments(row)),
+    row,
+    html,
+    probes: await loadProbes(row.number, positions.probes),
+    alleles: positions.alleles && (await loadAlleles(row.number, positions.alleles)),
+  };
 }

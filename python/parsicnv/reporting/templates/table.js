@@ -10,7 +10,8 @@ function element(tag, properties = {}, ...children) {
 }
 
 // A column has a `label` and a `value(row)` to sort by. It may have a `help` text; a `format(value, row)` for
-// what is shown; `isText`, to be searched and set left; a `style(row)`; and a `cell(row)` that builds its content.
+// what is shown; `isText`, to be searched and set left; further `keywords(row)` to be found by;
+// a `style(row)`; and a `cell(row, words)` that builds its content, given the words searched for.
 class Table {
   constructor(root, onChoose) {
     this.listing = root.querySelector(".listing");
@@ -21,7 +22,9 @@ class Table {
     this.search.addEventListener("input", () => this.refresh());
   }
 
-  show(columns, rows) {
+  // Columns in which no row has a value are left out.
+  show(allColumns, rows) {
+    const columns = allColumns.filter((column) => rows.some((row) => column.value(row) != null));
     Object.assign(this, { columns, rows, chosen: null });
     this.body = element("tbody");
     this.headers = columns.map((column) => {
@@ -34,6 +37,7 @@ class Table {
     });
     this.more = element("button", { onclick: () => this.addPage() }, "Show more");
     const head = element("thead", {}, element("tr", {}, ...this.headers));
+    this.listing.hidden = !rows.length;
     this.listing.replaceChildren(element("table", {}, head, this.body), this.more);
     this.refresh();
   }
@@ -44,7 +48,7 @@ class Table {
   }
 
   refresh() {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const words = (this.words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean));
     this.found = this.rows.filter((row) => words.every((word) => this.matches(row, word)));
     const { label, sign } = this.sorting;
     const sorted = this.columns.find((column) => column.label === label);
@@ -63,7 +67,8 @@ class Table {
   // A word with a colon is a place, and must open its cell: `7:` does not find chromosome 17.
   matches(row, word) {
     return this.columns.some((column) => {
-      const text = column.isText ? textOf(column, row).toLowerCase() : "";
+      if (!column.isText) return false;
+      const text = `${textOf(column, row)} ${column.keywords?.(row) ?? ""}`.toLowerCase();
       return word.includes(":")
         ? text.startsWith(word) || text.startsWith(`chr${word}`)
         : text.includes(word);
@@ -79,7 +84,7 @@ class Table {
   line(row) {
     const cells = this.columns.map((column) => {
       const className = `${column.isText ? "text" : ""} ${column.style?.(row) ?? ""}`;
-      return element("td", { className }, ...(column.cell?.(row) ?? [textOf(column, row)]));
+      return element("td", { className }, ...(column.cell?.(row, this.words) ?? [textOf(column, row)]));
     });
     const onkeydown = (event) => {
       const step = { ArrowUp: -1, ArrowDown: 1, Enter: 0 }[event.key];
