@@ -7,10 +7,9 @@ exclude_docs: |
   *.rs
 
 theme:
-  name: material
+  name: readthedocs
   # The pages load nothing from other hosts.
-  font: false
-  features: [content.code.copy, navigation.sections]
+  highlightjs: false
 
 validation:
   omitted_files: warn

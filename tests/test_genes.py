@@ -175,3 +175,9 @@ def test_levels_agree_with_cnvkits_genemetrics(reference_data):
     both = ours.join(theirs, on="gene")
     assert both.height > 30
     np.testing.assert_allclose(both["log2"], both["log2_right"], atol=1e-4)
+
+
+def test_each_of_a_rows_several_names_is_a_gene():
+    features = regions([("1", 0, 10), ("1", 20, 30)], name=["A, B", "B"])
+    found = pc.genes(segments_from([("1", 0, 99)], [0.5]), features)
+    assert found.select("gene", "start", "end").rows() == [("A", 0, 10), ("B", 0, 30)]

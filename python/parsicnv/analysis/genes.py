@@ -8,7 +8,7 @@ import polars as pl
 from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.inputs import Calls, as_segments, by_sample, in_genome_order, state_codes, with_class
 from parsicnv.data.frames import NEUTRAL
-from parsicnv.data.genes import probe_genes
+from parsicnv.data.genes import listed_names, probe_genes
 from parsicnv.data.intervals import Axis, Spans, runs
 from parsicnv.data.sample import Indices
 from parsicnv.errors import InputError
@@ -93,12 +93,11 @@ def gene_table(calls: Calls, features: pl.DataFrame | None, segments: pl.DataFra
         features = features.filter(is_gene)
     names = [pl.col(name).cast(pl.String) for name in ("name", "gene", "id") if name in features.columns]
     place = pl.format("{}:{}-{}", "chrom", pl.col("start") + 1, "end")
-    named = features.select("chrom", "start", "end", gene=pl.coalesce(*names, place))
-    # Small RNAs share one name among many places, which stay apart unless they have no ids of their own.
-    copy = features["id"] if "id" in features.columns else pl.lit(None)
-    merged = (
-        named.with_columns(copy=copy).group_by("gene", "chrom", "copy").agg(pl.min("start"), pl.max("end"))
-    )
+    # Small RNAs have one name in many places, and only their ids keep them apart.
+    copy = pl.col("id") if "id" in features.columns else pl.lit(None)
+    named = features.select("chrom", "start", "end", gene=pl.coalesce(*names, place), copy=copy)
+    named = named.with_columns(listed_names("gene")).explode("gene")
+    merged = named.group_by("gene", "chrom", "copy").agg(pl.min("start"), pl.max("end"))
     return in_genome_order(merged.drop("copy"), "end", "gene").rechunk()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from parsicnv.calling.states import classes_of
+from parsicnv.calling.states import CLASSES, classes_of
 from parsicnv.data.chromosomes import chrom_key, natural_order
 from parsicnv.data.frames import (
     GAIN,
@@ -58,6 +58,9 @@ def as_segments(calls: Calls, what: str = "the segments") -> pl.DataFrame:
     require_columns(segments, ["state"], what)
     if "sample" not in segments.columns:
         segments = segments.select(pl.repeat(UNNAMED_SAMPLE, pl.len()).alias("sample"), pl.all())
+    if segments.schema.get("class") == pl.Enum:
+        # Results of the first release have fewer classes, and could not be joined with others.
+        segments = segments.with_columns(pl.col("class").cast(pl.String).cast(pl.Enum(CLASSES), strict=False))
     return segments.with_columns(
         _filled(segments["sample"], pl.String(), what), _filled(segments["state"], STATE, what)
     )

@@ -4,7 +4,7 @@ import argparse
 
 import polars as pl
 
-from parsicnv.analysis.genes import MATRIX_VALUES, gene_matrix, genes, genes_by_sample
+from parsicnv.analysis.genes import MATRIX_VALUES, gene_matrix, gene_table, genes, genes_by_sample
 from parsicnv.calling.states import CLASSES
 from parsicnv.cli import studies
 from parsicnv.cli.console import add_table_output, emit
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     segments, features = studies.read_cohort(args), studies.read_genes(args)
     if args.gene:
-        features = _named(features, args.gene)
+        features = _named(gene_table(segments, features, segments), args.gene)
     if args.matrix:
         emit(gene_matrix(segments, features, value=args.matrix, **given(args, "genes")), args.output)
         return
@@ -40,11 +40,10 @@ def run(args: argparse.Namespace) -> None:
     emit(tables, args.output)
 
 
-def _named(features: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """The features with one of these names or ids, in any letter case."""
-    labels = features.select(pl.col("^(name|id)$").cast(pl.String).str.to_uppercase())
-    known = set(pl.concat(labels.get_columns()))
-    if unknown := [name for name in names if name.upper() not in known]:
+def _named(genes: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The rows of a gene table that have one of these names, in any letter case."""
+    capitals = genes["gene"].str.to_uppercase()
+    if unknown := [name for name in names if name.upper() not in capitals]:
         raise InputError(f"no gene is named {listed(unknown)}")
-    wanted = [name.upper() for name in names]
-    return features.filter(labels.select(pl.any_horizontal(pl.all().is_in(wanted))).to_series())
+    # Each row gets an id of its own, so that places of one name stay apart.
+    return genes.with_row_index("id").filter(capitals.is_in([name.upper() for name in names]))

@@ -15,11 +15,15 @@ def probe_genes(probes: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame | None:
     extent = pl.min("start"), pl.max("end")
     # Grouping comes first, so that a cohort's many equal labels are split only once.
     labels = probes.lazy().group_by("chrom", name=pl.col("gene").cast(pl.String)).agg(extent)
-    names = labels.with_columns(pl.col("name").str.replace_all(";", ",").str.split(",")).explode("name")
-    named = names.with_columns(pl.col("name").str.strip_chars())
+    named = labels.with_columns(listed_names("name")).explode("name")
     named = named.filter(~pl.col("name").str.to_lowercase().is_in(_NO_GENE))
     genes = named.group_by("chrom", "name").agg(extent).sort("chrom", "start", "name").collect()
     return genes.select("chrom", "start", "end", "name", type=pl.lit("gene")) if genes.height else None
+
+
+def listed_names(column: str) -> pl.Expr:
+    """The names in a cell that may list several, as where genes overlap."""
+    return pl.col(column).str.replace_all(r"\s*[,;]\s*", ",").str.strip_chars().str.split(",")
 
 
 def with_gene_names(segments: pl.DataFrame, probes: pl.DataFrame) -> pl.DataFrame:
