@@ -3,8 +3,10 @@
 import gzip
 import shutil
 import subprocess
+import warnings
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
@@ -172,13 +174,15 @@ def test_a_result_and_its_folder_export_the_same(cli, coriell_file, tmp_path):
     assert "not a result folder" in cli("export", tmp_path, "-o", path, status=1).err
 
 
-@pytest.mark.parametrize("name", ["GM05296", "S1", "tumour", "tumour_A", "007", "P-1.2"])
-def test_plain_names_name_their_files(name):
-    assert safe_name(name) == name
+def test_ordinary_names_are_their_files_names_unless_they_clash(tmp_path):
+    cohort = pl.concat(MANY.with_columns(sample=pl.lit(name)) for name in ("TCGA-01", "s1", "Ab", "aB"))
+    names = {file.name for file in pc.export(cohort, tmp_path, "cns")}
+    assert {"TCGA-01.cns", "s1.cns"} < names
+    assert len({name.lower() for name in names}) == 4
 
 
-@given(st.text() | st.text("aAbB1._-", max_size=6) | st.sampled_from(["NUL", "COM1.X", "..", "x" * 999]))
-def test_file_names_are_safe_and_never_shared(name):
+@given(st.text() | st.sampled_from(["NUL", "COM1.X", "..", "x" * 999]))
+def test_file_names_are_safe(name):
     safe = safe_name(name)
     assert safe.isascii()
     assert 0 < len(safe) <= 100
@@ -186,5 +190,123 @@ def test_file_names_are_safe_and_never_shared(name):
     assert safe[0] not in ".-"
     assert safe[-1] != "."
     assert safe.partition(".")[0].upper() not in ("NUL", "COM1")
-    others = {name.upper(), name.lower(), name.title(), name + ".", name + " ", safe} - {name}
-    assert safe.lower() not in {safe_name(other).lower() for other in others}
+
+
+def table_of(segments, path, format=None, **options):
+    [file] = pc.export(segments, path, format, **options)
+    return pl.read_csv(file, separator="\t", infer_schema=False)
+
+
+def segments_of(*rows):
+    return pl.DataFrame(
+        [("S", *row, 0.5) for row in rows], ["sample", "chrom", "start", "end", "log2"], orient="row"
+    )
+
+
+def test_cbioportal_gets_only_its_chromosomes_and_whole_probe_counts(tmp_path):
+    segments = segments_of(
+        ("chr1", 0, 9), ("chrX", 50, 90), ("XY", 0, 40), ("XY", 80, 99), ("MT", 0, 9), ("25", 0, 9)
+    )
+    with pytest.warns(UserWarning, match="3 segments are left out"):
+        table = table_of(segments, tmp_path / "a.seg", "cbioportal")
+    assert table["chrom", "loc.start", "num.mark"].rows() == [
+        ("1", "0", "1"),
+        ("X", "0", "1"),
+        ("X", "50", "1"),
+    ]
+    numbered = table_of(segments_of(("23", 0, 9), ("24", 0, 9)), tmp_path / "b.seg", "cbioportal")
+    assert numbered["chrom"].to_list() == ["X", "Y"]
+    with pytest.raises(pc.InputError, match="not scaffold_7"):
+        pc.export(segments_of(("scaffold_7", 0, 9)), tmp_path / "c.seg", "cbioportal")
+
+
+@pytest.mark.parametrize(
+    ("padded", "ends"),
+    [((142, 82), ["141213431", "81195210"]), ((139, 84), ["138394717", "83257441"])],
+    ids=["hg19", "hg38"],
+)
+def test_cbioportal_gets_no_padded_bin_past_a_human_chromosomes_end(tmp_path, padded, ends):
+    segments = segments_of(("9", 0, padded[0] * 10**6), ("17", 0, padded[1] * 10**6))
+    with pytest.warns(UserWarning, match="2 segments are cut"):
+        assert table_of(segments, tmp_path / "a.seg", "cbioportal")["loc.end"].to_list() == ends
+
+
+def test_probes_past_every_human_end_are_not_taken_for_padding(tmp_path):
+    with pytest.warns(UserWarning, match="both hg19 and hg38"):
+        table = table_of(segments_of(("3", 0, 199_380_516)), tmp_path / "a.seg", "cbioportal")
+    assert table["loc.end"].to_list() == ["199380516"]
+
+
+def test_gistics_markers_hold_every_probe_and_every_segments_ends(cli, coriell_file, tmp_path):
+    probes = pc.read_probes(coriell_file).with_columns(end=pl.col("start") + 1)
+    pc.call(probes, pc.CBS()).save(tmp_path / "calls")
+    cli("export", tmp_path / "calls", "-o", tmp_path / "a.seg")
+    cli("export", tmp_path / "calls", "--format", "gistic-markers", "-o", tmp_path / "markers.txt")
+    rows = [line.split("\t") for line in (tmp_path / "markers.txt").read_text().splitlines()]
+    markers = {(chrom, int(position)) for _, chrom, position in rows}
+    assert len({name for name, _, _ in rows}) == len(rows) == len(markers)
+    assert markers == set(probes.drop_nulls("log2")["chrom", "end"].rows())
+    for _, chrom, start, end, *_ in (
+        line.split("\t") for line in (tmp_path / "a.seg").read_text().splitlines()[1:]
+    ):
+        assert {(chrom, int(start)), (chrom, int(end))} <= markers
+    refused = cli("export", tmp_path / "a.seg", "--format", "gistic-markers", "-o", tmp_path / "m", status=1)
+    assert "lack the probes" in refused.err
+
+
+def test_too_many_segments_for_gistic_give_a_warning(tmp_path):
+    many = segments_of(*(("1", start, start + 1) for start in range(2_501)))
+    with pytest.warns(UserWarning, match="2,500 segments.*: S$"):
+        pc.export(many, tmp_path / "a.seg")
+    with warnings.catch_warnings(action="error"):
+        pc.export(many[1:], tmp_path / "a.seg")
+
+
+def test_segments_without_a_level_are_not_lost_silently(tmp_path):
+    segments = MANY.with_columns(log2=pl.Series([-float("inf"), None, 1.5]))
+    with pytest.warns(UserWarning, match="1 segments without a log2"):
+        assert table_of(segments, tmp_path / "a.seg")["seg.mean"].to_list() == ["-10.0", "1.5"]
+
+
+def test_copy_numbers_alone_give_levels(tmp_path):
+    table = table_of(MANY.drop("log2").with_columns(copy_number=pl.Series([1, 2, 4])), tmp_path / "a.seg")
+    assert table["seg.mean"].to_list() == ["-1.0", "0.0", "1.0"]
+
+
+def test_the_cns_carries_genes_and_alleles_and_reads_back(tmp_path):
+    segments = MANY.with_columns(
+        copy_number=pl.Series([1, 2, 5]),
+        minor_copy_number=pl.Series([0, 0, None]),
+        loh=pl.Series([True, True, None]),
+        cell_fraction=pl.Series([0.4, None, None]),
+        baf=pl.Series([0.3, 0.1, None]),
+        genes=pl.Series(["A,B", None, "C"]),
+    )
+    table = table_of(segments, tmp_path / "S1.cns")
+    assert table["gene", "cn", "cn1", "cn2", "loh"].row(1) == ("-", "2", "2", "0", "1")
+    assert_frame_equal(pc.read_segments(tmp_path / "S1.cns"), segments)
+
+
+def test_a_mans_x_goes_into_the_cns_at_the_level_that_cnvkit_expects(cli, tmp_path):
+    rng = np.random.default_rng(1)
+    bins = [
+        (chrom, start, start + 10**5, f"G{chrom}", level + rng.normal(0, 0.1), 1.0)
+        for chrom, level in (("chr1", 0), ("chr2", 0), ("chrX", -1))
+        for start in range(10**7, 3 * 10**7, 10**5)
+    ]
+    columns = ["chromosome", "start", "end", "gene", "log2", "weight"]
+    pl.DataFrame(bins, columns, orient="row").write_csv(tmp_path / "man.cnr", separator="\t")
+    cli("call", tmp_path / "man.cnr", "--sex", "male", "--reference-sex", "female", "-o", tmp_path / "calls")
+    cli("export", tmp_path / "calls", "-o", tmp_path / "man.cns")
+    written = pl.read_csv(tmp_path / "man.cns", separator="\t")
+    assert written["gene"].to_list() == ["Gchr1", "Gchr2", "GchrX"]
+    assert written["log2"].to_list() == pytest.approx([0, 0, -1], abs=0.05)
+
+
+def test_the_command_filters_calls_and_takes_the_scale(cli, tmp_path):
+    rows = [f"S\t{chrom}\t1\t{chrom}000\t9\t{ratio}\n" for chrom, ratio in enumerate([2, 1, 1, 1, 1, 0.5], 1)]
+    (path := tmp_path / "linear.seg").write_text("ID\tchrom\tstart\tend\tloglik\tvalue\n" + "".join(rows))
+    assert "--scale linear" in cli("export", path, "-o", tmp_path / "a.bed", status=1).err
+    assert "--" not in cli("frequency", path, status=1).err.replace(str(path), "")
+    cli("export", path, "--scale", "linear", "--min-size", "2kb", "-o", tmp_path / "a.bed")
+    assert (tmp_path / "a.bed").read_text().split()[:4] == ["6", "0", "6000", "loss:S"]

@@ -40,6 +40,11 @@ def _has_stains(file: Traits) -> bool:
     return file.has_shape(".....+") and any(map(_STAIN.fullmatch, file.table.top(4)))
 
 
+def _is_interval_list(file: Traits) -> bool:
+    """Picard's list of targets is like BED, but 1-based, with the strand before the name."""
+    return file.has_shape(".ii.*") and (file.starts_with(r"@(HD|SQ)\s") or file.has_suffix("interval_list"))
+
+
 def _is_gff(file: Traits) -> bool:
     return file.has_shape("..tii...*") or (file.has_suffix("gff3?|gtf") and not file.table.has_header)
 
@@ -49,6 +54,7 @@ _FORMATS = (
     Format("transposable_element", lambda file: file.has_columns("transposonname"), _TAIR, one_based=True),
     Format("cytoband", lambda file: file.has_columns("giestain"), {"stain": "giestain"}),
     Format("cytoband", _has_stains, _BED | {"stain": "5"}),
+    Format("region", _is_interval_list, BED_COLUMNS | {"strand": "4", "name": "5"}, one_based=True),
     Format("region", _is_gff, _GFF, one_based=True),
     Format("gap", lambda file: file.has_shape("itiiitit."), _UCSC_GAPS),
     Format("region", lambda file: file.has_shape("itii.*"), _UCSC_BED),
@@ -56,6 +62,7 @@ _FORMATS = (
     Format("repeat", lambda file: file.has_shape("iiiiitii.[t_]ttt.*"), _UCSC_REPEATS),
     Format("region", lambda file: file.starts_with_locations, {"location": "1", "name": "2"}),
     Format("region", lambda file: not file.table.has_header, _BED | {"strand": "6"}),
+    Format("region", lambda file: file.starts_with(r"@(HD|SQ)\s"), one_based=True),
     Format("region"),
 )
 _STRANDS = {"+": "+", "-": "-", "true": "+", "false": "-", "1": "+", "-1": "-"}

@@ -76,7 +76,7 @@ def find_values(table: Table, roles: Roles, format: Format, options: ReadOptions
     free = [column for column in free if column not in samples]
     values = Values(samples, scale, _signals(table, free, shared_only=len(samples) > 1), notes=notes)
     for signal in {"baf", "count", "depth"} - {*values.signals, COVERAGE_COLUMNS.get(scale or "")}:
-        headed = {_marked_sample(table.names[column], signal): column for column in free}
+        headed = {marked_sample(table.names[column], signal): column for column in free}
         for column, sample in samples.items():
             if sample and sample in headed:
                 values.own_signals.setdefault(column, {})[signal] = headed[sample]
@@ -157,10 +157,11 @@ def _coverage_scale(key: str) -> str | None:
 
 
 def _marked(table: Table, columns: list[int], signal: str) -> list[int]:
-    return [column for column in columns if _marked_sample(table.names[column], signal)]
+    return [column for column in columns if marked_sample(table.names[column], signal)]
 
 
-def _marked_sample(heading: str, signal: str) -> str | None:
+def marked_sample(heading: str, signal: str) -> str | None:
+    """The sample in a heading that also names the signal: `log2`, `baf`, `count` or `depth`."""
     marked = _MARKS[signal].fullmatch(heading) if signal in _MARKS else None
     if not marked or names.key(heading) in names.ROLES["value"] or names.names_signal(heading):
         return None
@@ -170,7 +171,7 @@ def _marked_sample(heading: str, signal: str) -> str | None:
 
 def _sample_names(table: Table, columns: list[int], signal: str) -> dict[int, str | None]:
     found: dict[int, str | None] = {
-        column: _marked_sample(table.names[column], signal) or table.names[column] or str(column + 1)
+        column: marked_sample(table.names[column], signal) or table.names[column] or str(column + 1)
         for column in columns
     }
     if twice := [str(name) for name, count in Counter(found.values()).items() if count > 1]:
