@@ -49,7 +49,9 @@ proptest! {
 
 #[test]
 fn noise_passes_over_levels_and_filled_bins() {
-    let noise = |values: &[f64]| stats::noise(&Profile::new(values, None, &[0, values.len()]).unwrap());
+    let noise = |values: &[f64]| {
+        parsicnv::noise::standard_deviation(&Profile::new(values, None, &[0, values.len()]).unwrap())
+    };
     let rng = &mut parsicnv::random::stream(2, &[]);
     let steps: Vec<_> = (0..20_000).map(|at| f64::from(at / 500 % 3)).collect();
     let mut noisy: Vec<_> =
@@ -57,5 +59,5 @@ fn noise_passes_over_levels_and_filled_bins() {
     assert!((noise(&noisy) - 0.2).abs() < 0.01);
     noisy[5_000..].fill(0.0);
     assert!((noise(&noisy) - 0.2).abs() < 0.01);
-    assert_eq!([noise(&steps), noise(&[1.0])], [stats::MIN_NOISE; 2]);
+    assert_eq!([noise(&steps), noise(&[1.0])], [parsicnv::noise::MIN_NOISE; 2]);
 }

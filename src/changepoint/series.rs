@@ -8,7 +8,7 @@ use crate::Profile;
 /// Weights, whose mean is about 1, count as at least this: a smaller one could vanish in a running sum.
 const LEAST_WEIGHT: f64 = 1e-6;
 
-/// Consecutive probes.
+/// The values and weights of consecutive probes, none of which is missing.
 #[derive(Debug, Clone, Copy)]
 pub struct Series<'a> {
     pub values: &'a [f64],
@@ -33,7 +33,7 @@ impl<'a> Series<'a> {
         self.values.iter().enumerate().map(move |(probe, &value)| (value, self.weight(probe)))
     }
 
-    /// Exact for a constant series, whose residuals are thus 0.
+    /// The weighted mean. It is exact for a constant series, whose residuals are thus 0.
     pub fn level(self) -> Level {
         let first = self.values[0];
         let weight = if self.weights.is_some() { self.total(|_| 1.0) } else { self.values.len() as f64 };
@@ -63,6 +63,7 @@ impl<'a> Series<'a> {
     }
 }
 
+/// The weighted mean of some probes, and their total weight.
 #[derive(Debug, Clone, Copy)]
 pub struct Level {
     pub mean: f64,
@@ -78,7 +79,7 @@ impl Level {
     }
 }
 
-/// The sums before one probe.
+/// The running sums of the weights and of the weighted values before one probe.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Point {
     pub weight: f64,

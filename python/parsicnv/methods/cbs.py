@@ -1,6 +1,6 @@
 """Circular binary segmentation."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import polars as pl
@@ -9,7 +9,7 @@ from parsicnv import _core
 from parsicnv.data.sample import Sample
 from parsicnv.errors import InputError
 from parsicnv.methods.base import Method, seed_option
-from parsicnv.methods.segmentation import Segmentation, segment_means
+from parsicnv.methods.segmentation import Segmentation
 from parsicnv.options import option
 
 
@@ -63,9 +63,7 @@ class CBS(Method):
             )
 
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
-        starts, p_values, smoothed = _core.segment_circular(sample.observed, self, runner)
-        levels = segment_means(starts, replace(sample.observed, values=smoothed))
-        columns = {"log2": pl.Series(levels), "p_value": pl.Series(p_values, nan_to_null=True)}
-        return Segmentation.from_starts(
-            sample.observed, starts, segment_columns=columns, threshold=self.threshold
-        ).spread(sample)
+        found = _core.segment_circular(sample.observed, self, runner)
+        columns = {"log2": pl.Series(found.means), "p_value": pl.Series(found.p_values, nan_to_null=True)}
+        segments = Segmentation.from_starts(sample.observed, found.starts, segment_columns=columns, threshold=self.threshold)
+        return segments.spread(sample)

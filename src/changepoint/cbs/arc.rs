@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::changepoint::series::{Point, Series, running_sums};
 
-/// The points in a smallest block.
+/// The number of running sums in a block of the lowest level.
 const LEAF: usize = 8;
 
 /// Arcs this close are tied, and the more central wins: a periodic profile is then halved, not peeled.
@@ -51,7 +51,7 @@ pub fn best_arc(series: Series, min_width: usize) -> Option<Arc> {
     (search.best > 0.0).then_some(Arc { between: search.best * search.weight, probes: search.probes, total })
 }
 
-/// The box around some consecutive points.
+/// The bounding box of some consecutive running sums.
 #[derive(Clone, Copy)]
 struct Block {
     first_weight: f64,
@@ -91,18 +91,18 @@ fn max(a: f64, b: f64) -> f64 {
 /// An arc scores its squared sum over the product of its weight and that of the rest.
 struct Search<'a> {
     points: &'a [Point],
-    /// Each has blocks twice as long as the one before.
+    /// A binary tree of blocks: each level has blocks twice as long as the one before.
     levels: &'a [Vec<Block>],
     widths: Range<usize>,
     weight: f64,
-    /// No arc and no rest weighs less.
+    /// The least weight that an arc, or the rest, can have.
     least_weight: f64,
     best: f64,
     probes: Range<usize>,
 }
 
 impl Search<'_> {
-    /// No arc from one block to the other scores more.
+    /// An upper bound on the score of the arcs that begin in one block and end in the other.
     fn bound(&self, from: &Block, to: &Block) -> f64 {
         let sum = max(to.high - from.low, from.high - to.low);
         let lighter =
@@ -151,6 +151,7 @@ impl Search<'_> {
         }
     }
 
+    /// Keeps the arc if it beats the best so far, or ties with it and is more central.
     fn offer(&mut self, probes: Range<usize>, score: f64) {
         let off_centre = |probes: &Range<usize>| (probes.start + probes.end).abs_diff(self.points.len());
         if score > self.best * (1.0 + TIE) || off_centre(&probes) < off_centre(&self.probes) {

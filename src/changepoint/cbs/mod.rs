@@ -20,20 +20,24 @@ pub use outliers::{Smoothing, smooth, trimmed_sd};
 pub use permutation::{ArcNull, CutNull, Null, Scratch};
 pub use undo::Undo;
 
-/// A change of at least this t statistic over so many probes needs no permutations. Among them an outlier,
-/// wherever it falls, could hide it.
+/// A change of at least this t statistic over so many probes is accepted without permutations. In those,
+/// a single outlier could reach the same statistic wherever it fell, and so hide the change.
 const CLEAR_T: f64 = 7.0;
 const CLEAR_WIDTH: usize = 10;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
+    /// The significance level at which a change is accepted.
     pub alpha: f64,
+    /// The most permutations for one test.
     pub nperm: usize,
     /// Whether long arcs are left to the tail approximation where there are more than `nmin` probes.
     pub hybrid: bool,
+    /// The fewest probes of a changed segment.
     pub min_width: usize,
     /// The longest arc that the hybrid method permutes for.
     pub kmax: usize,
+    /// The hybrid method serves series of more probes than this.
     pub nmin: usize,
     /// The chance that stopping early wrongly declares a change.
     pub eta: f64,
@@ -70,11 +74,11 @@ pub fn p_values(profile: &Profile, starts: &[usize]) -> Vec<f64> {
     (0..starts.len()).into_par_iter().map(p_value).collect()
 }
 
-/// Some probes against the rest of a series.
+/// A two-sample comparison of some probes with the rest of a series.
 #[derive(Debug, Clone, Copy)]
 struct Contrast {
     probes: usize,
-    /// Of the smaller side.
+    /// The number of probes on the smaller side.
     width: usize,
     /// The sums of squares between the two sides, and in all.
     between: f64,
@@ -106,19 +110,20 @@ struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// Goes down one level at a time, so that no depth of splits can overflow the stack.
+    /// Splits until no part has a significant arc. It goes breadth first, so that the stack cannot overflow.
     fn split_fully(&self, sequence: Range<usize>) -> Result<Vec<usize>> {
-        let (mut starts, mut open) = (vec![sequence.start], vec![sequence]);
-        while !open.is_empty() {
-            let found: Vec<_> = open.par_iter().map(|probes| self.cuts(probes)).collect::<Result<_>>()?;
-            for (probes, cuts) in std::mem::take(&mut open).into_iter().zip(found) {
+        let (mut starts, mut unsettled) = (vec![sequence.start], vec![sequence]);
+        while !unsettled.is_empty() {
+            let found: Vec<_> =
+                unsettled.par_iter().map(|probes| self.cuts(probes)).collect::<Result<_>>()?;
+            for (probes, cuts) in std::mem::take(&mut unsettled).into_iter().zip(found) {
                 if cuts.is_empty() {
                     self.monitor.advance(probes.len())?;
                     continue;
                 }
                 starts.extend(&cuts);
                 let mut start = probes.start;
-                open.extend(
+                unsettled.extend(
                     cuts.into_iter()
                         .chain([probes.end])
                         .map(|stop| std::mem::replace(&mut start, stop)..stop),
@@ -129,29 +134,30 @@ impl Splitter<'_> {
         Ok(starts)
     }
 
-    /// None, one or two.
+    /// The significant ends of the best arc among these probes: none, one or two.
     fn cuts(&self, probes: &Range<usize>) -> Result<Vec<usize>> {
         self.monitor.check()?;
         let series = self.all.part(probes.clone());
         let Some(arc) = best_arc(series, self.options.min_width) else { return Ok(Vec::new()) };
         let mut random = stream(self.options.seed, &[probes.start, probes.end]);
-        if !self.arc_stands(series, &arc, &mut random)? {
+        if !self.arc_is_significant(series, &arc, &mut random)? {
             return Ok(Vec::new());
         }
         let (Range { start, end }, length) = (arc.probes, probes.len());
         let mut cuts = Vec::new();
-        if start > 0 && (end == length || self.cut_stands(series.part(0..end), start, &mut random)?) {
+        if start > 0 && (end == length || self.cut_is_significant(series.part(0..end), start, &mut random)?) {
             cuts.push(probes.start + start);
         }
         if end < length
-            && (start == 0 || self.cut_stands(series.part(start..length), end - start, &mut random)?)
+            && (start == 0
+                || self.cut_is_significant(series.part(start..length), end - start, &mut random)?)
         {
             cuts.push(probes.start + end);
         }
         Ok(cuts)
     }
 
-    fn arc_stands(&self, series: Series, arc: &Arc, random: &mut Stream) -> Result<bool> {
+    fn arc_is_significant(&self, series: Series, arc: &Arc, random: &mut Stream) -> Result<bool> {
         let (Options { alpha, hybrid, min_width, kmax, nmin, .. }, probes) =
             (*self.options, series.values.len());
         let width = arc.probes.len().min(probes - arc.probes.len());
@@ -159,19 +165,19 @@ impl Splitter<'_> {
         if contrast.is_clear() {
             return Ok(true);
         }
-        let (longest, left) = if hybrid && probes > nmin {
+        let (longest, alpha_left) = if hybrid && probes > nmin {
             (kmax, alpha - tail::long_arcs(contrast.t(), probes, kmax))
         } else {
             (probes / 2, alpha)
         };
-        if left <= 0.0 {
+        if alpha_left <= 0.0 {
             return Ok(false);
         }
         let null = ArcNull::new(series, arc.between, min_width..=longest, random);
-        sequential::is_rare(&null, left, self.options, random, self.monitor)
+        sequential::is_significant(&null, alpha_left, self.options, random, self.monitor)
     }
 
-    fn cut_stands(&self, series: Series, cut: usize, random: &mut Stream) -> Result<bool> {
+    fn cut_is_significant(&self, series: Series, cut: usize, random: &mut Stream) -> Result<bool> {
         let (contrast, options) = (Contrast::at_cut(series, cut), self.options);
         if contrast.width < options.min_width {
             Ok(false)
@@ -180,7 +186,7 @@ impl Splitter<'_> {
         } else if options.hybrid && contrast.width > options.nmin {
             Ok(tail::two_sided(contrast.t()) <= options.alpha)
         } else {
-            sequential::is_rare(
+            sequential::is_significant(
                 &CutNull::new(series, cut, random),
                 options.alpha,
                 options,

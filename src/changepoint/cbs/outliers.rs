@@ -1,13 +1,12 @@
 //! Smoothing of single outliers (Olshen et al. 2004), and the noise estimate that it rests on.
 
-use std::f64::consts::TAU;
-
 use rayon::prelude::*;
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
-use super::tail::two_sided;
 use crate::Profile;
+use crate::noise::MIN_NOISE;
 use crate::profile::split_mut;
-use crate::stats::{MIN_NOISE, median};
+use crate::stats::median;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Smoothing {
@@ -27,7 +26,7 @@ pub fn smooth(profile: &Profile, smoothing: &Smoothing) -> Vec<f64> {
         .collect();
     parts.into_par_iter().for_each(|(smoothed, probes)| {
         let values = &profile.values()[probes];
-        // Nearly every probe is cleared by the one before it.
+        // A probe near the one before it is no outlier, which settles nearly all of them.
         for probe in
             (0..values.len()).filter(|&probe| probe == 0 || (values[probe] - values[probe - 1]).abs() > gap)
         {
@@ -45,6 +44,8 @@ pub fn smooth(profile: &Profile, smoothing: &Smoothing) -> Vec<f64> {
 }
 
 /// The noise's standard deviation, from the differences of neighbours less the share `trim` of each tail.
+///
+/// CBS uses this rather than [`crate::noise`], so that its options mean what they do in DNAcopy.
 pub fn trimmed_sd(profile: &Profile, trim: f64) -> f64 {
     let mut squares: Vec<_> = profile.values().windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).collect();
     let kept = ((1.0 - 2.0 * trim) * squares.len() as f64).round() as usize;
@@ -55,9 +56,11 @@ pub fn trimmed_sd(profile: &Profile, trim: f64) -> f64 {
     (squares[..kept].iter().sum::<f64>() / (2 * kept) as f64 / trimmed_variance(trim)).sqrt().max(MIN_NOISE)
 }
 
-/// Of a standard normal without the share `trim` of each tail.
+/// The variance of a standard normal distribution without the share `trim` of each tail.
 fn trimmed_variance(trim: f64) -> f64 {
-    let halve = |edge: f64, step: i32| edge + 0.5f64.powi(step).copysign(two_sided(edge) - 2.0 * trim);
-    let edge = (-2..45).fold(8.0, halve);
-    1.0 - 2.0 * edge * (-0.5 * edge * edge).exp() / TAU.sqrt() / (1.0 - 2.0 * trim)
+    if trim == 0.0 {
+        return 1.0;
+    }
+    let edge = Normal::standard().inverse_cdf(1.0 - trim);
+    1.0 - 2.0 * edge * Normal::standard().pdf(edge) / (1.0 - 2.0 * trim)
 }

@@ -18,40 +18,41 @@ const ROUNDING: f64 = 1.0 - 1e-9;
 /// The running sums of so many probes are held at a time.
 const CHUNK: usize = 512;
 
-/// So many probes share one look at the alarm.
+/// The bound of a band is checked once for this many probes.
 const GROUP: usize = 4;
 
 /// A band holds this many widths, or goes up to twice its shortest.
 const BAND_WIDTHS: usize = 25;
 
-/// The most vectors of permutations that one order gives.
-pub const MAX_VIEWS: usize = 4;
+/// One random order of the places is read at up to this many rotations of the circle.
+pub const MAX_ROTATIONS: usize = 4;
 
+/// The null distribution of a statistic, from which permutations are drawn.
 pub trait Null: Sync + Sized {
     /// How many probes a permutation moves.
     fn probes(&self) -> usize;
 
     fn circle(&self) -> &Circle;
 
-    /// Whether each lane reaches the observed statistic when `order` picks from `view`.
+    /// Whether each lane reaches the observed statistic when `order` picks from `rotation`.
     fn reaches<S: Simd>(
         &self,
         simd: S,
-        view: View,
+        rotation: Rotation,
         order: &mut Vec<u32>,
         sums: &mut Vec<Sums>,
     ) -> [bool; LANES];
 
-    /// Fills `scratch.outcomes` with those of `views` times eight permutations.
-    fn round(&self, views: usize, random: &mut Stream, scratch: &mut Scratch) {
+    /// Fills `scratch.outcomes` with those of `rotations` times eight permutations.
+    fn round(&self, rotations: usize, random: &mut Stream, scratch: &mut Scratch) {
         self.circle().draw_order(self.probes(), random, &mut scratch.order);
-        dispatch(Round { null: self, views, scratch });
+        dispatch(Round { null: self, rotations, scratch });
     }
 }
 
 struct Round<'a, T> {
     null: &'a T,
-    views: usize,
+    rotations: usize,
     scratch: &'a mut Scratch,
 }
 
@@ -62,18 +63,18 @@ impl<T: Null> WithSimd for Round<'_, T> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Scratch { order, sums, outcomes } = self.scratch;
         outcomes.clear();
-        for view in 0..self.views {
-            let view = View(&self.null.circle().residuals[view * LANES..]);
-            outcomes.extend(self.null.reaches(simd, view, order, sums));
+        for rotation in 0..self.rotations {
+            let rotation = Rotation(&self.null.circle().residuals[rotation * LANES..]);
+            outcomes.extend(self.null.reaches(simd, rotation, order, sums));
         }
     }
 }
 
-/// The circle, turned by some places.
+/// The circle's residuals from some place on.
 #[derive(Clone, Copy)]
-pub struct View<'a>(&'a [f64]);
+pub struct Rotation<'a>(&'a [f64]);
 
-impl View<'_> {
+impl Rotation<'_> {
     #[inline(always)]
     fn at<S: Simd>(self, simd: S, place: u32) -> Lanes<S> {
         let place = place as usize;
@@ -89,52 +90,58 @@ pub struct Scratch {
     pub outcomes: Vec<bool>,
 }
 
+/// The running sum up to one probe, in each lane.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Sums([f64; LANES]);
 
+/// A series' standardised residuals in a random order, closed into a circle.
 pub struct Circle {
     /// The shuffled residuals, and then the first ones again.
     residuals: Vec<f64>,
-    /// The roots of the weights, in the probes' order.
-    roots: Option<Vec<f64>>,
+    /// The square roots of the weights, in the probes' order.
+    sqrt_weights: Option<Vec<f64>>,
     weight: f64,
 }
 
 impl Circle {
     fn new(series: Series, random: &mut Stream) -> Self {
         let level = series.level();
-        let mut residuals = Vec::with_capacity(series.values.len() + MAX_VIEWS * LANES);
+        let mut residuals = Vec::with_capacity(series.values.len() + MAX_ROTATIONS * LANES);
         residuals.extend(series.iter().map(|(value, weight)| (value - level.mean) * weight.sqrt()));
         residuals.shuffle(random);
-        (0..MAX_VIEWS * LANES).for_each(|place| residuals.push(residuals[place]));
-        let roots = series.weights.map(|_| series.iter().map(|(_, weight)| weight.sqrt()).collect());
-        Self { residuals, roots, weight: level.weight }
+        (0..MAX_ROTATIONS * LANES).for_each(|place| residuals.push(residuals[place]));
+        let sqrt_weights = series.weights.map(|_| series.iter().map(|(_, weight)| weight.sqrt()).collect());
+        Self { residuals, sqrt_weights, weight: level.weight }
     }
 
     fn len(&self) -> usize {
-        self.residuals.len() - MAX_VIEWS * LANES
+        self.residuals.len() - MAX_ROTATIONS * LANES
     }
 
     #[inline(always)]
-    fn root(&self, probe: usize) -> f64 {
-        self.roots.as_ref().map_or(1.0, |roots| roots[probe])
+    fn sqrt_weight(&self, probe: usize) -> f64 {
+        self.sqrt_weights.as_ref().map_or(1.0, |sqrt_weights| sqrt_weights[probe])
     }
 
     /// The weighted sum of the values that `order` puts on the first probes.
     #[inline(always)]
-    fn sum<S: Simd>(&self, simd: S, view: View, order: &[u32]) -> Lanes<S> {
+    fn sum<S: Simd>(&self, simd: S, rotation: Rotation, order: &[u32]) -> Lanes<S> {
         let mut sum = Lanes::splat(simd, 0.0);
         for (probe, &place) in order.iter().enumerate() {
-            sum = view.at(simd, place).mul_add(sum.like(self.root(probe)), sum);
+            sum = rotation.at(simd, place).mul_add(sum.like(self.sqrt_weight(probe)), sum);
         }
         sum
     }
 
-    /// Only with weights does a permutation move the mean.
+    /// The weighted mean of each permutation, which is 0 unless the weights differ.
     #[inline(always)]
-    fn mean<S: Simd>(&self, simd: S, view: View, order: &[u32]) -> Lanes<S> {
-        if self.roots.is_some() { self.sum(simd, view, order) / self.weight } else { Lanes::splat(simd, 0.0) }
+    fn mean<S: Simd>(&self, simd: S, rotation: Rotation, order: &[u32]) -> Lanes<S> {
+        if self.sqrt_weights.is_some() {
+            self.sum(simd, rotation, order) / self.weight
+        } else {
+            Lanes::splat(simd, 0.0)
+        }
     }
 
     /// Puts all places into `order`, the first `count` of them at random.
@@ -148,7 +155,7 @@ impl Circle {
     }
 }
 
-/// Of the difference between the probes before a given cut and those after it.
+/// The null distribution of the difference between the probes before a given cut and those after it.
 pub struct CutNull {
     circle: Circle,
     /// The probes and the weight of the smaller side, which is put first.
@@ -161,7 +168,7 @@ impl CutNull {
     pub fn new(series: Series, cut: usize, random: &mut Stream) -> Self {
         let (mut circle, length) = (Circle::new(series, random), series.values.len());
         let smaller = if 2 * cut <= length { 0..cut } else { cut..length };
-        circle.roots.iter_mut().for_each(|roots| roots.rotate_left(smaller.start));
+        circle.sqrt_weights.iter_mut().for_each(|sqrt_weights| sqrt_weights.rotate_left(smaller.start));
         let (width, side) = (smaller.len(), series.part(smaller).level());
         let observed = ROUNDING * side.weight * (side.mean - series.level().mean).abs();
         Self { circle, width, weight: side.weight, observed }
@@ -170,7 +177,7 @@ impl CutNull {
 
 impl Null for CutNull {
     fn probes(&self) -> usize {
-        if self.circle.roots.is_some() { self.circle.len() } else { self.width }
+        if self.circle.sqrt_weights.is_some() { self.circle.len() } else { self.width }
     }
 
     fn circle(&self) -> &Circle {
@@ -181,28 +188,31 @@ impl Null for CutNull {
     fn reaches<S: Simd>(
         &self,
         simd: S,
-        view: View,
+        rotation: Rotation,
         order: &mut Vec<u32>,
         _: &mut Vec<Sums>,
     ) -> [bool; LANES] {
         let Self { circle, width, weight, observed } = self;
-        let sums = circle.sum(simd, view, &order[..*width]) - circle.mean(simd, view, order) * *weight;
+        let sums =
+            circle.sum(simd, rotation, &order[..*width]) - circle.mean(simd, rotation, order) * *weight;
         sums.values.map(|sum| sum.abs() >= *observed)
     }
 }
 
-/// Of the best arc among those of some widths.
+/// The null distribution of the best arc among those of some widths.
 pub struct ArcNull {
     circle: Circle,
-    /// Running sums of the weights, on round the circle for the longest arc.
+    /// Running sums of the weights, continued around the circle by the length of the longest arc.
     weights: Vec<f64>,
     /// An arc reaches the statistic if its squared sum is this times its weight times that of the rest.
     score: f64,
     bands: Vec<Band>,
 }
 
-/// Some widths, and a line below the sums that their arcs need, which are concave in the arc's weight.
-/// A cumulative sum finds in one step whether any arc that ends at a probe rises above the line; few do.
+/// A range of arc widths, with a bound that spares testing most of their arcs.
+///
+/// The sum that an arc needs to reach the statistic is concave in its weight, so a line lies below it. A CUSUM
+/// tells in one step whether any arc that ends at a probe rises above that line, and few do.
 struct Band {
     widths: RangeInclusive<usize>,
     slope: f64,
@@ -213,7 +223,7 @@ impl ArcNull {
     /// `between` is the observed arc's sum of squares. The widths end at half the probes at most.
     pub fn new(series: Series, between: f64, widths: RangeInclusive<usize>, random: &mut Stream) -> Self {
         let (mut circle, (mut shortest, longest)) = (Circle::new(series, random), widths.into_inner());
-        circle.roots.iter_mut().for_each(|roots| roots.extend_from_within(..longest));
+        circle.sqrt_weights.iter_mut().for_each(|sqrt_weights| sqrt_weights.extend_from_within(..longest));
         let mut weights = vec![0.0; circle.len() + longest + 1];
         for (index, probe) in (0..circle.len()).chain(0..longest).enumerate() {
             weights[index + 1] = weights[index] + series.weight(probe);
@@ -244,7 +254,7 @@ impl ArcNull {
         mut reached: Lanes<S>,
     ) -> Lanes<S> {
         let (zero, one) = (reached.like(0.0), reached.like(1.0));
-        let mut alarm = reached.if_greater(zero, zero.like(f64::MAX), zero.like(band.intercept));
+        let mut bound = reached.if_greater(zero, zero.like(f64::MAX), zero.like(band.intercept));
         let (mut lowest, mut highest) = (zero.like(f64::MAX), zero.like(f64::MIN));
         for (group, (own_sums, own_weights)) in sums.chunks(GROUP).zip(weights.chunks(GROUP)).enumerate() {
             let mut excess = zero.like(f64::MIN);
@@ -254,7 +264,7 @@ impl ArcNull {
                 excess = excess.max((falling - lowest).max(highest - rising));
                 (lowest, highest) = (lowest.min(falling), highest.max(rising));
             }
-            if !any_greater(excess, alarm) {
+            if !any_greater(excess, bound) {
                 continue;
             }
             let mut most = zero - 1.0;
@@ -268,7 +278,7 @@ impl ArcNull {
                 }
             }
             reached = most.if_greater(zero, one, reached);
-            alarm = reached.if_greater(zero, zero.like(f64::MAX), alarm);
+            bound = reached.if_greater(zero, zero.like(f64::MAX), bound);
         }
         reached
     }
@@ -296,13 +306,13 @@ impl Null for ArcNull {
     fn reaches<S: Simd>(
         &self,
         simd: S,
-        view: View,
+        rotation: Rotation,
         order: &mut Vec<u32>,
         sums: &mut Vec<Sums>,
     ) -> [bool; LANES] {
         let Self { circle, weights, bands, .. } = self;
         let (length, zero) = (circle.len(), Lanes::splat(simd, 0.0));
-        let mean = circle.mean(simd, view, &order[..length]);
+        let mean = circle.mean(simd, rotation, &order[..length]);
         let overlap = weights.len() - 1 - length;
         let chunk = CHUNK.max(4 * overlap).min(length);
         order.truncate(length);
@@ -312,14 +322,14 @@ impl Null for ArcNull {
         for first in (0..length).step_by(chunk) {
             let places = &order[first..length.min(first + chunk) + overlap];
             let (slots, mut sum) = (sums[1..].iter_mut().zip(places), zero);
-            if let Some(roots) = &circle.roots {
-                for ((slot, &place), &root) in slots.zip(&roots[first..]) {
-                    sum = sum + (view.at(simd, place) - mean * root) * root;
+            if let Some(sqrt_weights) = &circle.sqrt_weights {
+                for ((slot, &place), &sqrt_weight) in slots.zip(&sqrt_weights[first..]) {
+                    sum = sum + (rotation.at(simd, place) - mean * sqrt_weight) * sqrt_weight;
                     slot.0 = sum.values;
                 }
             } else {
                 for (slot, &place) in slots {
-                    sum = sum + view.at(simd, place);
+                    sum = sum + rotation.at(simd, place);
                     slot.0 = sum.values;
                 }
             }

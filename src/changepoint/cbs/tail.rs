@@ -1,8 +1,10 @@
 //! Approximate tail probabilities of the largest t statistic on Gaussian noise (Siegmund 1986, 1988).
 
-use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+use std::f64::consts::TAU;
 
-/// The chance that an arc of more than `shortest` of the probes, on either side, reaches `t`.
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
+
+/// The p-value of `t` among the arcs that hold, and leave out, more than `shortest` probes.
 pub fn long_arcs(t: f64, probes: usize, shortest: usize) -> f64 {
     // The formula rises up to the root of 3, and holds only well beyond.
     if t < 2.0 {
@@ -11,7 +13,7 @@ pub fn long_arcs(t: f64, probes: usize, shortest: usize) -> f64 {
     0.5 * t.powi(3) * density(t) * integral(t, probes, shortest, |nu, balance| nu * nu / balance)
 }
 
-/// The chance that the best single cut reaches `t`.
+/// The p-value of `t` as the statistic of the best single breakpoint.
 pub fn best_cut(t: f64, probes: usize) -> f64 {
     if t < 1.0 {
         return 1.0;
@@ -19,13 +21,13 @@ pub fn best_cut(t: f64, probes: usize) -> f64 {
     (two_sided(t) + 2.0 * t * density(t) * integral(t, probes, 2, |nu, _| nu)).min(1.0)
 }
 
-/// The chance that one given cut reaches `t`.
+/// The p-value of `t` as the statistic of one given breakpoint.
 pub fn two_sided(t: f64) -> f64 {
-    libm::erfc(t * FRAC_1_SQRT_2)
+    2.0 * Normal::standard().sf(t)
 }
 
 fn density(z: f64) -> f64 {
-    (-0.5 * z * z).exp() / TAU.sqrt()
+    Normal::standard().pdf(z)
 }
 
 /// Simpson's rule over the logit of the longer side's share s, from an even split to one with `shortest` probes.

@@ -14,7 +14,7 @@ const EXACT_SEGMENTS: usize = 200;
 pub enum Undo {
     None,
     /// Merges neighbours, the closest first, while their medians are less than this apart.
-    Closer(f64),
+    MedianDistance(f64),
     /// Keeps the fewest cuts whose sum of squares is at most this share above that with all of them.
     Prune(f64),
 }
@@ -25,7 +25,7 @@ impl Undo {
         let stops = starts[1..].iter().copied().chain([end]);
         let segments = starts.iter().zip(stops).map(|(&start, stop)| start..stop);
         match self {
-            Self::Closer(least) if starts.len() > 1 => merge_close(all, segments, least, monitor),
+            Self::MedianDistance(least) if starts.len() > 1 => merge_close(all, segments, least, monitor),
             Self::Prune(share) if starts.len() > 1 => prune(all, segments, share, monitor),
             _ => Ok(starts),
         }
