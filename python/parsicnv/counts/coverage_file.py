@@ -99,11 +99,11 @@ def _require_length(name: str, length: int, elsewhere: int | None, where: str, p
 
 def _why_no_reads(totals: ReadTotals, min_mapq: int) -> str:
     reasons = {
-        "are unmapped": totals.unmapped,
-        "failed quality control": totals.failed,
-        "are marked as duplicates": totals.duplicate,
-        "are the second of a pair": totals.second_of_pair,
-        f"have a mapping quality below {min_mapq} (see --min-mapq)": totals.low_mapq,
+        "unmapped": totals.unmapped,
+        "that failed quality control": totals.failed,
+        "marked as duplicates": totals.duplicate,
+        "second reads of pairs": totals.second_of_pair,
+        f"with a mapping quality below {min_mapq} (see --min-mapq)": totals.low_mapq,
     }
     found = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
     return f"it has no usable reads: {found or 'it holds no primary alignment'}"

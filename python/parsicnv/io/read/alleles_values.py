@@ -24,10 +24,8 @@ def as_fractions(values: pl.Series, label: str) -> pl.Series:
     def share(condition: pl.Series) -> float:
         return int(condition.sum()) / present
 
-    # Percentages lie on both sides of 50, as either allele may be the B allele. Depths seldom do.
-    is_percent = (
-        share(values > _HIGHEST) > _FAILED_SHARE and min(share(values > 50), share(values < 50)) > 0.1
-    )
+    # Percentages spread far to both sides of 50, as either allele may be the B allele. Depths do not.
+    is_percent = min(share(values < 25), share(values > 75)) > _FAILED_SHARE
     fractions = values / 100 if is_percent else values
     strays = ~fractions.is_between(_LOWEST, _HIGHEST)
     # Log-ratios with little noise stay within the bounds, but half of them are negative.
