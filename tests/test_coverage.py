@@ -31,7 +31,13 @@ pytestmark = needs_samtools
 LENGTHS = {"chr1": 20_500, "chr2": 9_000}
 GENOME = {name: "".join(random.Random(name).choices("ACGTacgt", k=size)) for name, size in LENGTHS.items()}
 READS = random_reads(GENOME, 4000, seed=1)
-TARGETS = "chr2\t4000\t4100\tC\nchr1\t3000\t3100\tA\nchr1\t3100\t3130\tA\nchr1\t9000\t9200\tB\nchr1\t9100\t9300\tB2\n"
+TARGETS = """\
+chr2 4000 4100 C
+chr1 3000 3100 A
+chr1 3100 3130 A
+chr1 9000 9200 B
+chr1 9100 9300 B2
+""".replace(" ", "\t")
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +124,12 @@ def test_a_cram_file_gives_what_its_bam_file_gives(tmp_path, bam, fasta, saved, 
     options = {"targets": saved("t.bed", TARGETS), "sites": saved("s.vcf", vcf(sites_of(GENOME)))}
     options |= {} if option.endswith("ref=1") else {"fasta": fasta}
     assert_frame_equal(pc.coverage(cram, **options), pc.coverage(bam, **options))
+
+
+def test_any_size_of_off_target_bins_gets_its_own_reads(bam, saved):
+    counts = pc.coverage(bam, targets=saved("t.bed", TARGETS), bin_size=1234)
+    assert counts["end"][0] == 1234
+    assert counts["count"].to_list() == naive_counts(READS, counts)
 
 
 def test_targets_keep_their_genes_and_get_bins_between_them(bam, saved):

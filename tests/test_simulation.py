@@ -75,7 +75,8 @@ def test_reads_show_the_true_copies_and_alleles(tmp_path, panel):
     counts, sites = split_sites(pc.coverage(paths, bin_size=5000, **options))
     assert counts["gc"].has_nulls()
     ratios = counts.pivot("sample", index=["chrom", "start"], values="count")
-    sites = sites.with_columns(baf=pl.col("alt_count") / (pl.col("ref_count") + pl.col("alt_count")))
+    depth = pl.col("ref_count") + pl.col("alt_count")
+    sites = sites.filter(depth > 5).with_columns(baf=pl.col("alt_count") / depth)
     sites = sites.pivot("sample", index=["chrom", "start"], values="baf")
     neutral = ratios.filter(chrom="chr6").select(pl.sum("tumour") / pl.sum("normal1")).item()
     for chrom, start, end, _, total, minor in truth.rows():

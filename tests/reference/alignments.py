@@ -1,4 +1,4 @@
-"""Reads as SAM text, and their counts worked out one read at a time. samtools turns them into BAM and CRAM."""
+"""Reads as SAM text, and their counts worked out one read at a time. samtools makes the files."""
 
 import gzip
 import random

@@ -63,18 +63,18 @@ class Regions:
         start = np.maximum(chromosomes.start[chromosome], between.start[gap])
         return cls(targets, Spans(start, np.minimum(chromosomes.end[chromosome], between.end[gap])))
 
-    def bins(self, size: int, *, keep_short: bool = False) -> Bins:
+    def bins(self, size: int) -> Bins:
         """The targets, and the stretches in bins of `size`. Short remainders between targets are left out."""
         grid = self._grid(size)
-        if not len(self.targets):
-            return Bins(grid.start, grid.end, np.zeros(len(grid), dtype=bool))
-        grid = grid if keep_short else _without_short(grid, size)
-        rows = np.searchsorted(grid.start, self.targets.start)
-        return Bins(
-            np.insert(grid.start, rows, self.targets.start),
-            np.insert(grid.end, rows, self.targets.end),
-            np.insert(np.zeros(len(grid), dtype=bool), rows, True),
-        )
+        return self._with_targets(_without_short(grid, size) if len(self.targets) else grid)
+
+    def finest_bins(self, size: int | None) -> Bins:
+        """Small bins that add up to those of `size`, or of any of the `BIN_SIZES`."""
+        grid = self._grid(BIN_SIZES[0])
+        if size and size % BIN_SIZES[0]:
+            other = self._grid(size)
+            grid = Spans(np.union1d(grid.start, other.start), np.union1d(grid.end, other.end))
+        return self._with_targets(grid)
 
     def size_for_depth(self, finest: Bins, counts: ReadCounts) -> int:
         """The smallest size at which the median bin has `READS_PER_BIN`. Bins without reads have no say."""
@@ -85,6 +85,14 @@ class Regions:
             if per_base.any() and np.median(per_base[per_base > 0]) * size >= READS_PER_BIN:
                 break
         return size
+
+    def _with_targets(self, grid: Spans) -> Bins:
+        rows = np.searchsorted(grid.start, self.targets.start)
+        return Bins(
+            np.insert(grid.start, rows, self.targets.start),
+            np.insert(grid.end, rows, self.targets.end),
+            np.insert(np.zeros(len(grid), dtype=bool), rows, True),
+        )
 
     def _grid(self, size: int) -> Spans:
         pieces = -(-self.stretches.length // size)

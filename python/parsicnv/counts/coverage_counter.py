@@ -9,7 +9,6 @@ import polars as pl
 
 from parsicnv._core import ReadCounts
 from parsicnv.counts.coverage_bins import (
-    BIN_SIZES,
     Bins,
     Regions,
     place_targets,
@@ -108,8 +107,8 @@ class _Counter:
                 targets, genes = place_targets(features, self.axis, self.leader.lengths)
         regions = Regions.of(self.leader.contigs, self.leader.names, targets)
         size = self.options.bin_size
-        if size is None or (targets is not None and size % BIN_SIZES[0] == 0):
-            finest = self._count(self.leader, regions.bins(BIN_SIZES[0], keep_short=True))
+        if size is None or targets is not None:
+            finest = self._count(self.leader, regions.finest_bins(size))
             self._counted[self.leader] = finest
             if targets is not None:
                 with naming_file(self.leader.path):

@@ -21,6 +21,7 @@ _log = logging.getLogger(__name__)
 
 # Mutect2 writes the first form, and the VCF specification has the second.
 _STATED_NORMAL = re.compile(r"(?m)^##(?:normal_sample=(.*\S)|PEDIGREE=<.*\bOriginal=([^,>]+))")
+_STATED_TUMOUR = re.compile(r"(?m)^##tumor_sample=(.*\S)")
 _NORMAL_NAME = re.compile(r"(?<![a-z])(normal|germline|blood)(?![a-z])|(?<![a-z])n[0-9]?$", re.IGNORECASE)
 _TUMOUR_NAME = re.compile(r"(?<![a-z])tumou?r(?![a-z])|(?<![a-z])t[0-9]?$", re.IGNORECASE)
 
@@ -86,15 +87,20 @@ def _read_samples(
 
 
 def _named_normal(table: Table, names: list[str], tumour: str | None) -> str | None:
-    """The normal that the header states, or of two samples the one that their names point to."""
-    stated = {first or second for first, second in _STATED_NORMAL.findall(table.preamble)} & set(names)
-    if not stated and len(names) == 2:
-        normals, tumours = (set(filter(pattern.search, names)) for pattern in (_NORMAL_NAME, _TUMOUR_NAME))
-        # A lone N or T, as in N1, says little unless the other name answers it.
-        is_word = any(re.search("normal|germline|tumou?r", name, re.IGNORECASE) for name in names)
-        if (normals and tumours) or is_word:
-            stated = (normals - tumours) or (set(names) - tumours if tumours else set())
-    return stated.pop() if len(stated) == 1 and len(names) > 1 and tumour not in stated else None
+    """The normal that the header states, or of two samples the one that the header or their names point to."""
+    normals = {first or second for first, second in _STATED_NORMAL.findall(table.preamble)} & set(names)
+    if not normals and len(names) == 2:
+        tumours = set(_STATED_TUMOUR.findall(table.preamble)) & set(names)
+        normals = set(names) - tumours if tumours else _normals_by_name(names)
+    return normals.pop() if len(normals) == 1 and len(names) > 1 and tumour not in normals else None
+
+
+def _normals_by_name(names: list[str]) -> set[str]:
+    normals, tumours = (set(filter(pattern.search, names)) for pattern in (_NORMAL_NAME, _TUMOUR_NAME))
+    # A lone N or T, as in N1, says little unless the other name answers it.
+    if not (normals and tumours) and not re.search("(?i)normal|germline|tumou?r", " ".join(names)):
+        return set()
+    return (normals - tumours) or set(names) - tumours
 
 
 def _evident_normal(samples: SitesBySample, tumour: str | None) -> str | None:
