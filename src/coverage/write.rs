@@ -14,8 +14,11 @@ use noodles::sam::header::record::value::{Map, map::ReferenceSequence};
 use noodles::{bam, sam};
 
 use super::Contig;
+use crate::random;
 
-const BASE_QUALITY: u8 = 35;
+/// Base qualities are drawn from the few values that current sequencers report, so that the file compresses
+/// about as a real one does.
+const QUALITIES: [u8; 16] = [37, 37, 37, 37, 37, 37, 37, 37, 37, 37, 37, 37, 37, 37, 25, 11];
 
 /// An unpaired read that is aligned without gaps.
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +44,7 @@ pub fn write_bam<'a>(
     let blocks = Builder::default().set_compression_level(CompressionLevel::FAST);
     let mut writer = bam::io::Writer::from(blocks.build_from_writer(File::create(path)?));
     writer.write_header(&header)?;
-    let mut record = RecordBuf::default();
+    let (mut record, mut rng) = (RecordBuf::default(), random::stream(0, &[]));
     for (number, read) in reads.into_iter().enumerate() {
         *record.name_mut() = Some(format!("read{number}").into());
         *record.flags_mut() = read.flags.into();
@@ -50,7 +53,8 @@ pub fn write_bam<'a>(
         *record.mapping_quality_mut() = MappingQuality::new(read.mapq);
         *record.cigar_mut() = vec![Op::new(Kind::Match, read.bases.len())].into();
         *record.sequence_mut() = read.bases.into();
-        *record.quality_scores_mut() = vec![BASE_QUALITY; read.bases.len()].into();
+        *record.quality_scores_mut() =
+            read.bases.iter().map(|_| QUALITIES[random::below(QUALITIES.len(), &mut rng)]).collect();
         writer.write_alignment_record(&header, &record)?;
     }
     writer.try_finish()

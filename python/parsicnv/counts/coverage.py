@@ -10,7 +10,7 @@ import polars as pl
 
 from parsicnv.counts.coverage_options import MIN_MAPQ, CoverageOptions
 from parsicnv.errors import InputError
-from parsicnv.io.table.source import FilePath
+from parsicnv.io.table import FilePath
 from parsicnv.runtime.threads import Progress
 
 __all__ = ["CoverageOptions", "count_reads", "coverage", "is_alignment_file"]

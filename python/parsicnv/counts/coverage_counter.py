@@ -26,7 +26,7 @@ from parsicnv.errors import InputError, listed
 from parsicnv.io.read.alleles_vcf import read_sites
 from parsicnv.io.read.fasta import MITOCHONDRION, Fasta
 from parsicnv.io.read.features import read_features
-from parsicnv.io.table.source import FilePath, naming_file
+from parsicnv.io.table import FilePath, naming_file
 from parsicnv.runtime.threads import Progress, runner_for
 
 _COLUMNS = ("sample", "chrom", "start", "end", "count", "gc", "mappability", "gene", "target")

@@ -13,7 +13,7 @@ from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.intervals import Axis
 from parsicnv.errors import InputError, listed
 from parsicnv.io.read.fasta import MITOCHONDRION, Fasta
-from parsicnv.io.table.source import FilePath, naming_file, stem
+from parsicnv.io.table import FilePath, naming_file, stem
 
 
 def sample_names(paths: Sequence[FilePath]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from parsicnv.io.table.source import FilePath
+from parsicnv.io.table import FilePath
 from parsicnv.options import check_number
 
 MIN_MAPQ = 20

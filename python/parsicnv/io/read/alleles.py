@@ -1,13 +1,19 @@
 """Reading allele fractions and allele counts from a file of any format."""
 
+import gzip
+import zlib
+from codecs import BOM_UTF8
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from parsicnv.errors import InputError
 from parsicnv.io.read.options import ReadOptions
-from parsicnv.io.table.source import FilePath, Source, naming_file
+from parsicnv.io.table import FilePath
+
+_GATK_COLUMNS = [b"CONTIG", b"POSITION", b"REF_COUNT"]
 
 
 def read_alleles(
@@ -32,11 +38,13 @@ def read_alleles(
 
 def is_allele_file(path: FilePath) -> bool:
     """Whether this is a VCF file or GATK's allelic counts. A pipe is left unread, and counts as neither."""
-    if not Path(path).expanduser().is_file():
+    file = Path(path).expanduser()
+    if not file.is_file():
         return False
-    try:
-        with naming_file(path):
-            header = next((line for line in Source.of(path).lines() if not line.startswith("@")), "")
-    except InputError:
-        return False
-    return header.startswith("##fileformat=VCF") or header.split()[:3] == ["CONTIG", "POSITION", "REF_COUNT"]
+    # `Source` would unpack the whole file, where its first lines tell.
+    for opener in (gzip.open, open):
+        with suppress(OSError, EOFError, zlib.error), opener(file, "rb") as stream:
+            lines = (line.lstrip(BOM_UTF8) for line in iter(partial(stream.readline, 2**16), b""))
+            header = next((line for line in lines if not line.startswith(b"@")), b"")
+            return header.startswith(b"##fileformat=VCF") or header.split()[:3] == _GATK_COLUMNS
+    return False

@@ -14,8 +14,8 @@ from parsicnv.io.read.alleles_values import ALLELE_COLUMNS, COUNTS, NORMAL
 from parsicnv.io.read.alleles_vcf import is_vcf, read_depths, vcf_samples
 from parsicnv.io.read.options import ReadOptions
 from parsicnv.io.read.places import PLACE
-from parsicnv.io.table.reader import Table, open_table
-from parsicnv.io.table.source import FilePath, Source, naming_file
+from parsicnv.io.read.tables import open_table
+from parsicnv.io.table import FilePath, Source, Table, naming_file
 
 _log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def _read_samples(
 
 
 def _named_normal(table: Table, names: list[str], tumour: str | None) -> str | None:
-    """The normal that the header states, or of two samples the one that the header or their names point to."""
+    """The normal that the header states, or of two samples the one that is not named as the tumour."""
     normals = {first or second for first, second in _STATED_NORMAL.findall(table.preamble)} & set(names)
     if not normals and len(names) == 2:
         tumours = set(_STATED_TUMOUR.findall(table.preamble)) & set(names)

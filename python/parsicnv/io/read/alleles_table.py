@@ -6,15 +6,13 @@ import polars as pl
 
 from parsicnv.errors import InputError
 from parsicnv.io.read.alleles_values import ALLELE_COLUMNS, COUNTS, NORMAL, as_fractions, no_counts
-from parsicnv.io.read.columns import ROLES, SIGNALS, is_annotation
-from parsicnv.io.read.formats import FORMATS
+from parsicnv.io.read.columns import ROLES, SIGNALS, names_annotation
+from parsicnv.io.read.formats.base import gatk_sample
 from parsicnv.io.read.options import ReadOptions
-from parsicnv.io.read.places import PLACE, Coordinates, sample_names, warn_of_unplaced
+from parsicnv.io.read.places import PLACE, Coordinates, drop_unplaced, sample_names
 from parsicnv.io.read.probes import read_input
-from parsicnv.io.read.roles import PLACE_ROLES, Roles, assign, chosen_columns, columns_are, require_place
-from parsicnv.io.table import cells
-from parsicnv.io.table.reader import Table
-from parsicnv.io.table.source import FilePath, stem
+from parsicnv.io.read.roles import PLACE_ROLES, Roles, assign, chosen_columns, describe_columns, require_place
+from parsicnv.io.table import FilePath, Table, cells, stem
 
 # Each sample's rows: their places, and some of the ALLELE_COLUMNS.
 SitesBySample = dict[str, pl.DataFrame]
@@ -62,12 +60,12 @@ def read_array_file(path: FilePath, options: ReadOptions) -> SitesBySample:
 def read_allele_table(table: Table, path: FilePath, options: ReadOptions) -> SitesBySample:
     table.require_rows()
     roles = assign(table, _NAMES, options.columns)
-    require_place(table, roles, hint=False)
+    require_place(table, roles)
     named = {name: roles[name] for name in ALLELE_COLUMNS if name in roles}
     for prefix in ("", NORMAL):
         if sum(prefix + name in named for name in COUNTS) == 1:
             raise InputError(
-                f"counts need both {prefix}ref_count and {prefix}alt_count; {columns_are(table)}"
+                f"counts need both {prefix}ref_count and {prefix}alt_count; {describe_columns(table)}"
             )
     if "value" in options.columns or not named.keys() & {"baf", "ref_count"}:
         wide = _fraction_columns(table, roles, options)
@@ -81,11 +79,10 @@ def read_allele_table(table: Table, path: FilePath, options: ReadOptions) -> Sit
     others = {name: (column, _kind(table, column)) for name, column in columns.items()}
     frame = places.read(others | ({"sample": (roles["sample"], "text")} if "sample" in roles else {}))
     places.refuse_reversed(frame)
-    warn_of_unplaced(frame, path)
     frame = frame.with_columns(_values(table, frame, name, column) for name, column in columns.items())
     if "sample" in roles:
         frame = frame.with_columns(sample_names(table, roles["sample"], frame)[0])
-    frame = frame.drop_nulls("chrom")
+    frame = drop_unplaced(frame, path, "site")
 
     shared = [name for name in named if not wide or name.startswith(NORMAL)]
     if len(wide) > 1 or (wide and "sample" not in roles):
@@ -97,8 +94,7 @@ def read_allele_table(table: Table, path: FilePath, options: ReadOptions) -> Sit
     if "sample" in roles:
         parts = frame.partition_by("sample", as_dict=True)
         return {str(name): rows.select(*PLACE, *values) for (name,), rows in parts.items()}
-    stated = re.search(FORMATS["gatk"].sample or "", table.preamble)
-    return {stated[1] if stated else stem(path): frame.select(*PLACE, *values)}
+    return {gatk_sample(table) or stem(path): frame.select(*PLACE, *values)}
 
 
 def _fraction_columns(table: Table, roles: Roles, options: ReadOptions) -> dict[int, str]:
@@ -112,14 +108,14 @@ def _fraction_columns(table: Table, roles: Roles, options: ReadOptions) -> dict[
     }
     columns = chosen_columns(table, options.columns, "value") or list(marked)
     if not columns and table.has_header and "sample" not in roles:
-        unknown = (column for column in free if not is_annotation(table.names[column]))
+        unknown = (column for column in free if not names_annotation(table.names[column]))
         examples = table.examples([column for column in unknown if table.keys[column] not in ROLES["value"]])
         columns = [column for column, some in examples.items() if some and _are_numbers(some)]
     if not columns:
-        raise InputError(f"there is no column baf, nor ref_count and alt_count; {columns_are(table)}")
+        raise InputError(f"there is no column baf, nor ref_count and alt_count; {describe_columns(table)}")
     names = {column: marked.get(column, table.names[column]) for column in columns}
     if len(set(names.values())) < len(names) or (len(names) > 1 and "sample" in roles):
-        raise InputError(f"each sample needs one column of allele fractions; {columns_are(table)}")
+        raise InputError(f"each sample needs one column of allele fractions; {describe_columns(table)}")
     return names
 
 
@@ -136,7 +132,7 @@ def _values(table: Table, frame: pl.DataFrame, name: str, column: int) -> pl.Ser
     """One column as fractions or counts, with null in the rows that have no place."""
     values = frame.select(pl.when(pl.col("chrom").is_not_null()).then(pl.col(name))).to_series()
     if values.dtype == pl.String:
-        parsed = cells.parsed(values.str.strip_chars().str.strip_suffix("%"), "number")
+        parsed = cells.parse_numbers(values.str.strip_chars().str.strip_suffix("%"), "number")
         if len(rows := parsed.struct["bad"].arg_true()):
             raise table.fault(rows[0], column, f"{values[rows[0]][:60]!r} is not a percentage")
         values = parsed.struct["number"].alias(name) / 100

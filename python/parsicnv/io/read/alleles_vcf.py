@@ -5,9 +5,9 @@ import polars as pl
 from parsicnv.errors import InputError, listed
 from parsicnv.io.read.alleles_values import COUNTS, as_fractions, no_counts
 from parsicnv.io.read.places import PLACE, Coordinates
-from parsicnv.io.read.roles import columns_are
-from parsicnv.io.table.reader import Table, Wanted, open_table
-from parsicnv.io.table.source import FilePath, Source, naming_file
+from parsicnv.io.read.roles import describe_columns
+from parsicnv.io.read.tables import open_table
+from parsicnv.io.table import FilePath, Source, Table, Wanted, naming_file
 
 _COLUMNS = ("chrom", "pos", "ref", "alt")
 _BASES = list("ACGT")
@@ -32,7 +32,7 @@ def read_sites(path: FilePath) -> pl.DataFrame:
         table = open_table(Source.of(path))
         if not set(_COLUMNS) <= set(table.keys):
             raise InputError(
-                f"sites are read from a VCF file, with CHROM, POS, REF and ALT; {columns_are(table)}"
+                f"sites are read from a VCF file, with CHROM, POS, REF and ALT; {describe_columns(table)}"
             )
         return _variants(table, {}).drop("row")
 

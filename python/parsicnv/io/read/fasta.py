@@ -11,7 +11,7 @@ from parsicnv._core import FastaFile
 from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.sample import Indices
 from parsicnv.errors import InputError, listed
-from parsicnv.io.table.source import FilePath, naming_file
+from parsicnv.io.table import FilePath, naming_file
 from parsicnv.runtime.threads import runner_for
 
 # One build's mitochondrial genome comes in versions that differ by a few bases.
