@@ -78,7 +78,7 @@ def _read_samples(
             # Of a cohort's many samples only the chosen ones are read.
             chosen = [name for name in names if name in (tumour, normal)]
             samples = read_depths(table, chosen if tumour in names and len(names) > 2 else names)
-            if normal is None and find_normal and len(names) == 2:
+            if normal is None and find_normal and len(names) == 2 and tumour in (None, *names):
                 normal = _evident_normal(samples, tumour)
             return samples, normal
         if not (is_array_file(table) or options.probe_map or options.format):
