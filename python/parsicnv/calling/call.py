@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import cast
 
-import numpy as np
 import polars as pl
 
 from parsicnv.calling.copy_numbers import copy_numbers, stated_tumour
@@ -12,7 +11,6 @@ from parsicnv.calling.probabilities import with_rival, with_states
 from parsicnv.calling.quality import qc_flags, quality_figures
 from parsicnv.calling.states import classes_of, states_of
 from parsicnv.data.facts import Tumour
-from parsicnv.data.frames import state_series
 from parsicnv.data.sample import Floats, Sample
 from parsicnv.methods.base import Model
 from parsicnv.methods.segmentation import Codes, Columns, Segmentation
@@ -57,12 +55,11 @@ def _meanings(
 ) -> Columns:
     """The method's columns of the segments, with those that say what each level means."""
     classes, sequences = classes_of(states, levels), sample.sequence_of(segments.starts)
-    columns = {"class": classes, **segments.segment_columns}
-    if "class" in segments.segment_columns and not np.array_equal(states, segments.states):
-        # A method's own class stands only where its state does.
-        own = pl.Series(columns["class"])
-        overruled = np.flatnonzero(states != segments.states)
-        columns["class"] = own.clone().scatter(overruled, state_series(states[overruled]).cast(pl.String))
+    if "class" in segments.segment_columns:
+        # A method's own class stands where its state does.
+        own = pl.Series(segments.segment_columns["class"]).cast(pl.String).cast(classes.dtype)
+        classes = own.zip_with(pl.Series(states == segments.states), classes)
+    columns = {"class": classes, **segments.segment_columns} | {"class": classes}
     if tumour and "copy_number" not in columns:
         columns["copy_number"] = copy_numbers(tumour, levels, sample.normal_copies[sequences])
     if sample.normal_levels is not None:

@@ -12,6 +12,9 @@ from parsicnv.data.sample import Indices, Mask
 
 # Illumina's XY probes come in clusters, which lie tens of megabases apart.
 _CLUSTER_GAP = 5_000_000
+# In every human build, this part of X has a near copy in this part of Y. An array's probes of Y there see X
+# as well, which puts them at two copies in every man.
+_TRANSPOSED_ON_X, _TRANSPOSED_ON_Y = (88_000_000, 93_500_000), (2_900_000, 6_750_000)
 
 
 class Pseudoautosomal(NamedTuple):
@@ -47,12 +50,16 @@ def pseudoautosomal(
 ) -> Pseudoautosomal:
     """From the stated regions and the XY probes. `chromosomes` gives each sex chromosome's probes."""
     regions, scattered = [], [np.empty(0, dtype=np.int64)]
+    xy_starts = starts[:0] if listed_as_xy is None else starts[listed_as_xy]
+    is_human_array = np.any((_TRANSPOSED_ON_X[0] < xy_starts) & (xy_starts < _TRANSPOSED_ON_X[1]))
     for chrom, probes in chromosomes.items():
-        for span in assembly.pseudoautosomal_spans(chrom, roles[chrom]):
-            regions.append(probes.start + np.searchsorted(starts[probes], span))
+        spans = assembly.pseudoautosomal_spans(chrom, roles[chrom])
+        if is_human_array and roles[chrom] == "y":
+            spans = [*spans, _TRANSPOSED_ON_Y]
+        regions += [probes.start + np.searchsorted(starts[probes], span) for span in spans]
     if listed_as_xy is not None:
         for cluster in np.split(
-            listed_as_xy, np.flatnonzero(np.diff(starts[listed_as_xy]) > _CLUSTER_GAP) + 1
+            listed_as_xy, np.flatnonzero(np.diff(xy_starts) > _CLUSTER_GAP) + 1
         ):
             if 2 * len(cluster) > cluster[-1] - cluster[0]:
                 regions.append(np.array([cluster[0], cluster[-1] + 1]))

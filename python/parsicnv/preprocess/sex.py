@@ -26,6 +26,8 @@ Y_TOLERANCE: Final = 0.3
 
 # Below this there is no Y. A tumour that has lost it seldom gets so low, because of its normal cells.
 _NO_Y = -2.5
+# From counts, one Y lies at -1, and a woman's few stray reads lie below this.
+_NO_Y_IN_COUNTS = -2.0
 # An array's background hides much of Y's absence.
 _NO_Y_ON_ARRAYS = -1.0
 
@@ -46,41 +48,49 @@ class SexEvidence:
     x_by_alleles: XCopies | None
     is_sequencing: bool
     x_of_reference: XCopies | None
+    from_counts: bool
+    """Whether two copies lie at 0 on X and Y too, whatever the reference."""
 
     def x_copies(self) -> XCopies | None:
         """The X chromosomes of a normal sample with this evidence, or None if that is not clear."""
         x, y = self.x, self.y
         if x is None:
             return None
-        least = 1 - TOLERANCE if self.is_sequencing else WEAKEST_ON_ARRAYS
-        halved = -x > least and self.x_of_reference != 1
-        doubled = x > least and self.x_of_reference != 2
-        lacks_y = y is not None and y < (_NO_Y_ON_ARRAYS if doubled else _NO_Y)
-        has_y = y is not None and (y > Y_AGAINST_NONE or self._is_single_y(x, y))
+        weakest = 1 - TOLERANCE if self.is_sequencing else WEAKEST_ON_ARRAYS
+        halved = -x > weakest and self.x_of_reference != 1
+        doubled = x > weakest and self.x_of_reference != 2
+        has_y = None if y is None else self._has_y(x, y, doubled)
 
-        if self.x_by_alleles == 2:
-            # SNP arrays measure Y against men, so there any Y that is not far down is a real one.
-            has_y |= y is not None and y > _NO_Y_ON_ARRAYS and not self.is_sequencing
-            return None if has_y else 2
         if has_y:
-            return 1
-        if lacks_y:
+            return None if self.x_by_alleles == 2 else 1
+        if self.x_by_alleles == 2:
+            return 2
+        if has_y is False:
             # One X without Y may be a woman who has lost an X, or a man who has lost his Y.
             return None if halved or self.x_by_alleles == 1 else 2
         if self.x_by_alleles == 1:
             return None if doubled else 1
         # X alone tells only at its full level, which a change in some of the cells does not reach.
-        if abs(abs(x) - 1) < TOLERANCE and (halved or (doubled and (y is None or self.x_of_reference == 1))):
+        if abs(abs(x) - 1) < TOLERANCE and (halved or (doubled and y is None)):
             return 1 if halved else 2
         if abs(x) < TOLERANCE and (y is None or abs(y) < Y_TOLERANCE):
             return self.x_of_reference
         return None
 
-    def _is_single_y(self, x: float, y: float) -> bool:
-        """Whether Y lies where one copy does on a scale that has two copies at 0."""
+    def _has_y(self, x: float, y: float, x_is_doubled: bool) -> bool | None:
+        """None where the level of Y would be the same for both sexes, as when the reference has their own."""
+        if self.from_counts:
+            return y > _NO_Y_IN_COUNTS
+        if y < (_NO_Y_ON_ARRAYS if x_is_doubled else _NO_Y):
+            return False
         if self.is_sequencing:
-            return abs(y + 1) < Y_TOLERANCE and x < 1 - TOLERANCE
-        return max(x, y) < -WEAKEST_ON_ARRAYS and abs(y - x) < Y_TOLERANCE
+            at_one_copy = abs(y + 1) < Y_TOLERANCE
+        elif self.x_by_alleles == 2:
+            # SNP arrays measure Y against men, so there any Y that is not far down is a real one.
+            at_one_copy = y > _NO_Y_ON_ARRAYS
+        else:
+            at_one_copy = max(x, y) < -WEAKEST_ON_ARRAYS and abs(y - x) < Y_TOLERANCE
+        return True if at_one_copy or y > Y_AGAINST_NONE else None
 
 
 def x_copies_by_alleles(sample: Sample, x: Mask, sites: pl.DataFrame) -> XCopies | None:

@@ -78,7 +78,7 @@ def with_sex_chromosomes_settled(
         from_counts: Whether the log-ratios have two copies at 0 on all chromosomes, whatever the reference.
     """
     y_in_region = chromosomes.y & chromosomes.pseudoautosomal.holds(sample.offsets[:-1])
-    # The reads of these regions are counted on X, and their copies on Y look empty.
+    # What Y shares with X is measured on X. On Y it has either no reads or the signal of both.
     _set_missing(sample, y_in_region)
     x_levels, y_levels = (_levels(sample, sequences) for sequences in (chromosomes.x, chromosomes.y))
     evidence = SexEvidence(
@@ -87,6 +87,7 @@ def with_sex_chromosomes_settled(
         x_by_alleles=by_alleles,
         is_sequencing=sample.is_sequencing,
         x_of_reference=2 if from_counts else chromosomes.x_copies(sample.facts.reference_sex),
+        from_counts=from_counts,
     )
     stated, inferred = chromosomes.x_copies(sample.facts.sex), evidence.x_copies()
     x_copies = stated or inferred
