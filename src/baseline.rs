@@ -170,10 +170,10 @@ fn pieces(profile: &Profile) -> Result<Vec<Piece>> {
     let piece = |ends: &[usize]| {
         let sequence = blocks.offsets().partition_point(|&offset| offset <= ends[0]) - 1;
         let length = |of: &Profile| (of.offsets()[sequence + 1] - of.offsets()[sequence]) as f64;
-        let level = all_blocks.part(ends[0]..ends[1]).level();
+        let part = all_blocks.part(ends[0]..ends[1]);
         Piece {
-            log2: level.mean,
-            uncertainty: (probe_noise.powi(2) / level.weight + wave_variance + LEVEL_SCATTER.powi(2)).sqrt(),
+            log2: robust_mean(part.iter(), block_noise).mean,
+            uncertainty: (probe_noise.powi(2) / part.level().weight + wave_variance + LEVEL_SCATTER.powi(2)).sqrt(),
             size: (ends[1] - ends[0]) as f64 / length(&blocks) * length(profile).sqrt(),
         }
     };

@@ -61,3 +61,21 @@ fn noise_passes_over_levels_and_filled_bins() {
     assert!((noise(&noisy) - 0.2).abs() < 0.01);
     assert_eq!([noise(&steps), noise(&[1.0])], [parsicnv::noise::MIN_NOISE; 2]);
 }
+
+#[test]
+fn noise_is_that_of_weight_one_and_survives_gaps_and_rounding() {
+    let rng = &mut parsicnv::random::stream(3, &[]);
+    let standard: Vec<f64> = (0..200_000).map(|_| rng.sample(rand_distr::StandardNormal)).collect();
+    let noise = |values: &[f64], weights: Option<&[f64]>| {
+        parsicnv::noise::standard_deviation(&Profile::new(values, weights, &[0, values.len()]).unwrap())
+    };
+    let weights: Vec<_> = (0..standard.len()).map(|at| [0.01, 1.0, 4.0, 9.0][at % 4]).collect();
+    let weighted: Vec<_> =
+        standard.iter().zip(&weights).map(|(z, weight)| 0.2 * z / f64::sqrt(*weight)).collect();
+    assert!((noise(&weighted, Some(&weights)) - 0.2).abs() < 0.005);
+    let with_gaps: Vec<_> =
+        standard.iter().enumerate().map(|(at, z)| if at % 2 == 0 { f64::NAN } else { 0.2 * z }).collect();
+    assert!((noise(&with_gaps, None) - 0.2).abs() < 0.005);
+    let rounded: Vec<_> = standard.iter().map(|z| (0.5 * z).round()).collect();
+    assert!((0.4..1.1).contains(&noise(&rounded, None)));
+}

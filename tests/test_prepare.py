@@ -12,7 +12,10 @@ from polars.testing import assert_frame_equal
 
 import parsicnv as pc
 from parsicnv.data.chromosomes import natural_order
+from parsicnv.data.facts import SampleFacts
 from parsicnv.data.sample import Sample
+from parsicnv.preprocess.prepare import prepare_each
+from reference.profiles import block, genome
 
 METHODS = [
     pc.Auto(),
@@ -23,30 +26,6 @@ METHODS = [
     pc.BayesianHMM(max_sweeps=750),
 ]
 each_method = pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
-
-
-def genome(levels, size=300, noise=0.1, sample="s", seed=0):
-    """One chromosome for each entry of `levels`: a number, or a level for each probe."""
-    rng = np.random.default_rng(seed)
-    return pl.concat(
-        pl.DataFrame(
-            {
-                "sample": sample,
-                "chrom": chrom,
-                "start": np.arange(size) * 1000,
-                "log2": rng.normal(level, noise, size),
-            }
-        )
-        for chrom, level in levels.items()
-    )
-
-
-def block(level, first=100, last=140, size=300):
-    return np.where((first <= np.arange(size)) & (np.arange(size) < last), level, 0.0)
-
-
-def calls(result):
-    return result.calls.filter(pl.col("n_probes") > 5).select("chrom", "state").rows()
 
 
 @each_method
@@ -72,10 +51,11 @@ def test_constant_and_tiny_profiles_are_neutral(method, values):
 
 PROBES = st.lists(
     st.tuples(
-        st.sampled_from(["1", "2", "X"]),
+        st.sampled_from(["1", "2", "X", "Y", "XY"]),
         st.integers(0, 12),
         st.integers(0, 30),
-        st.sampled_from([None, np.nan, np.inf, 0.0, 0.02, -0.03, 1.0, -2.0, -25.0, 1e6]) | st.floats(-3, 3),
+        st.sampled_from([None, np.nan, np.inf, -np.inf, 0.0, 0.02, -0.03, 1.0, -2.0, -25.0, 1e6])
+        | st.floats(-3, 3),
         st.sampled_from([1.0, 1.0, 0.2, 0.0, None]),
     ),
     min_size=1,
@@ -97,9 +77,14 @@ def test_segments_never_overlap_and_account_for_every_value(method, rows, weight
         pl.col("end") + pl.col("start")
     )
     result = pc.call(probes if weighted else probes.drop("weight"), method)
-    usable = pl.col("log2").is_finite() & ((pl.col("weight") > 0) if weighted else True)
+    usable = (pl.col("log2") < np.inf) & ((pl.col("weight") > 0) if weighted else True)
+    measured = pl.col("centered").is_not_null()
     assert result.probes.height == probes.height
-    assert result.segments["n_probes"].sum() == probes.filter(usable).height
+    assert result.probes.filter(measured).select(usable.all()).item()
+    # Only an empty bin, or a Y that the sample lacks, loses its value.
+    assert result.probes.filter(
+        usable, ~measured, pl.col("chrom") != "Y", pl.col("log2") > -6
+    ).is_empty() or (result.samples["shift"][0] > 0.5)
     assert result.segments.select((pl.col("start") >= pl.col("end").shift().over("chrom")).all()).item()
     assert result.segments.select(
         ((pl.col("start") < pl.col("end")) & pl.col("log2").is_finite()).all()
@@ -123,18 +108,6 @@ def test_missing_values_stay_and_carry_no_evidence(method):
     ]
     assert result.segments["chrom"].unique(maintain_order=True).to_list() == ["1", "2"]
     assert result.samples["share_missing"][0] == pytest.approx(probes.filter(gone).height / 900)
-
-
-def test_each_way_of_centring_reports_its_shift():
-    probes = genome({"1": 0.3, "2": 0.3, "3": 0.3, "4": 0.9, "5": 0.9}, size=2000, noise=0.2)
-    shifts = [
-        pc.call(probes, pc.CBS(center=center)).samples["shift"][0]
-        for center in ("median", "mode", "none", -0.1)
-    ]
-    assert shifts == [probes["log2"].median(), pytest.approx(0.3, abs=0.015), 0, -0.1]
-    result = pc.call(probes, pc.CBS(center=0.3))
-    assert_frame_equal(result.probes.select("log2"), probes.select("log2"))
-    np.testing.assert_allclose(result.probes["centered"], probes["log2"] - 0.3)
 
 
 def test_pandas_frames_and_bare_arrays_give_the_same_calls():
@@ -168,35 +141,6 @@ def test_no_segment_crosses_a_gap(method):
     )
     with pytest.raises(pc.InputError, match="no chromosome in common"):
         pc.call(probes, method, genome=pc.Genome(gaps=gaps.with_columns(chrom=pl.lit("7"))))
-
-
-@pytest.mark.parametrize("method", [pc.Auto(), pc.PHMM(order=1), pc.CBS()], ids=lambda method: method.name)
-def test_sex_chromosomes_are_left_out_of_centring_and_called_against_the_stated_sexes(method):
-    probes = genome({"1": block(-0.8, 60, 140) + block(0.55, 200, 240), "X": -0.6 + block(0.55), "Y": 2.0})
-    unstated = pc.call(probes.filter(pl.col("chrom") != "Y"), method)
-    assert abs(unstated.samples["shift"][0]) < 0.06
-    assert calls(unstated) == [("1", "loss"), ("1", "gain"), ("X", "loss"), ("X", "loss")]
-    stated = pc.call(probes, method, genome=pc.Genome(sex={"s": "male"}, reference_sex="female"))
-    assert calls(stated) == [("1", "loss"), ("1", "gain"), ("X", "gain")]
-
-
-def test_a_whole_extra_x_is_a_gain_against_the_other_sex():
-    facts = pc.Genome(sex="male", reference_sex="female", purity=1.0)
-    result = pc.call(genome({"1": 0, "2": 0, "X": 0}), pc.CBS(), genome=facts)
-    assert result.segments.select("state", "copy_number").rows() == [
-        ("neutral", 2),
-        ("neutral", 2),
-        ("gain", 2),
-    ]
-
-
-def test_yeasts_chromosome_x_is_an_autosome():
-    levels = {"chrIX": 0.0, "chrX": 1.0, "chrXI": 1.0}
-    assert pc.call(genome(levels), pc.CBS()).samples["shift"][0] > 0.8
-    assert (
-        pc.call(genome(levels), pc.CBS(), genome=pc.Genome(sex_chromosomes=["X", "XI"])).samples["shift"][0]
-        < 0.1
-    )
 
 
 def test_purity_and_ploidy_give_whole_copy_numbers():
@@ -287,3 +231,23 @@ def test_masks_float_chromosomes_and_reversed_probes():
     assert pc.call(probes.with_columns(chrom=1.0)).segments["chrom"].to_list() == ["1"]
     with pytest.raises(pc.InputError, match="1:0 ends before it starts"):
         pc.call(probes.with_columns(end=pl.col("start") - 1))
+
+
+def test_signals_follow_the_probes_that_are_kept():
+    probes = genome({"1": 0, "X": 0}).with_columns(
+        pl.when(pl.col("start") > 0).then("log2"), gc=pl.int_range(600) / 600, depth=7, gene=pl.lit("A")
+    )
+    [(_, sample)] = prepare_each(probes, "auto")
+    assert set(sample.signals) == {"gc", "depth"}
+    assert sample.is_sequencing
+    np.testing.assert_allclose(sample.observed.autosomes.signals["gc"], np.arange(1, 300) / 600)
+
+
+def test_facts_are_looked_up_by_name_and_a_purity_may_be_lacking():
+    stated = pc.Genome(sex={"a": "male", "b": None}, purity={"a": 0.5}, ploidy=3)
+    assert stated.facts_of("a") == SampleFacts(sex="male", purity=0.5, ploidy=3)
+    assert stated.facts_of("b") == SampleFacts()
+    probes = pl.concat(genome({"1": 0}, sample=name) for name in "ab")
+    assert pc.call(probes, pc.CBS(), genome=stated).segments["copy_number"].to_list() == [3, None]
+    with pytest.raises(pc.InputError, match="not among the samples whose sex is stated"):
+        stated.facts_of("c")

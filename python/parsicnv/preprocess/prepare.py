@@ -27,8 +27,9 @@ MAX_PROBES = 2_000_000_000
 
 # Minus infinity and the like become this, which is still far below any bin with reads.
 _LOWEST_LOG2 = -100.0
-# A chromosome so many times shorter than the typical one is an unplaced contig.
-_CONTIG_FACTOR = 20
+# Sequences so many times shorter than the long ones are unplaced contigs, if there are more of them than a
+# gene panel has chromosomes.
+_CONTIG_FACTOR, _FEWEST_CONTIGS = 20, 25
 
 
 def prepare(
@@ -162,8 +163,8 @@ def _representative(chroms: list[str], edges: Indices, values: Floats, sex_chrom
     autosomal = np.array([name not in sex_chromosomes and not is_organelle(name) for name in chroms])
     if not sizes[autosomal].any():
         return np.ones(len(chroms), dtype=np.bool_)
-    # Half of the autosomes' probes lie on chromosomes at least as long as the typical one.
+    # A quarter of the autosomes' probes lie on chromosomes at least this long.
     ordered = np.sort(sizes[autosomal])
-    typical = ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)]
-    representative: Mask = autosomal & ((_CONTIG_FACTOR * sizes >= typical) | (sizes == 0))
-    return representative
+    long = ordered[np.searchsorted(np.cumsum(ordered), 0.75 * ordered.sum())]
+    contigs = (sizes > 0) & (_CONTIG_FACTOR * sizes < long)
+    return autosomal & ~contigs if np.count_nonzero(contigs) >= _FEWEST_CONTIGS else autosomal

@@ -58,9 +58,7 @@ def pseudoautosomal(
             spans = [*spans, _TRANSPOSED_ON_Y]
         regions += [probes.start + np.searchsorted(starts[probes], span) for span in spans]
     if listed_as_xy is not None:
-        for cluster in np.split(
-            listed_as_xy, np.flatnonzero(np.diff(xy_starts) > _CLUSTER_GAP) + 1
-        ):
+        for cluster in np.split(listed_as_xy, np.flatnonzero(np.diff(xy_starts) > _CLUSTER_GAP) + 1):
             if 2 * len(cluster) > cluster[-1] - cluster[0]:
                 regions.append(np.array([cluster[0], cluster[-1] + 1]))
             else:

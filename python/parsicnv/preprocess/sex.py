@@ -15,8 +15,8 @@ from parsicnv.data.sample import Mask, Sample
 
 XCopies = Literal[1, 2]
 
-# Sequencing shows twice or half the copies as 1 or -1, give or take this much.
-TOLERANCE: Final = 0.15
+# Sequencing shows twice or half the copies as 1 or -1. A level this near is taken to speak for that.
+_TOLERANCE = 0.2
 # Arrays compress that, and one whose reference mixes the sexes shows as little as this.
 WEAKEST_ON_ARRAYS: Final = 0.15
 # Against a reference without Y, a man's Y lies above this.
@@ -56,7 +56,7 @@ class SexEvidence:
         x, y = self.x, self.y
         if x is None:
             return None
-        weakest = 1 - TOLERANCE if self.is_sequencing else WEAKEST_ON_ARRAYS
+        weakest = 1 - _TOLERANCE if self.is_sequencing else WEAKEST_ON_ARRAYS
         halved = -x > weakest and self.x_of_reference != 1
         doubled = x > weakest and self.x_of_reference != 2
         has_y = None if y is None else self._has_y(x, y, doubled)
@@ -71,9 +71,9 @@ class SexEvidence:
         if self.x_by_alleles == 1:
             return None if doubled else 1
         # X alone tells only at its full level, which a change in some of the cells does not reach.
-        if abs(abs(x) - 1) < TOLERANCE and (halved or (doubled and y is None)):
+        if abs(abs(x) - 1) < _TOLERANCE and (halved or (doubled and y is None)):
             return 1 if halved else 2
-        if abs(x) < TOLERANCE and (y is None or abs(y) < Y_TOLERANCE):
+        if abs(x) < _TOLERANCE and (y is None or abs(y) < Y_TOLERANCE):
             return self.x_of_reference
         return None
 

@@ -12,7 +12,6 @@ from parsicnv.errors import InputError
 from parsicnv.preprocess.empty_bins import EMPTY_LEVEL
 from parsicnv.preprocess.pseudoautosomal import Pseudoautosomal
 from parsicnv.preprocess.sex import (
-    TOLERANCE,
     WEAKEST_ON_ARRAYS,
     Y_AGAINST_NONE,
     Y_TOLERANCE,
@@ -24,6 +23,8 @@ from parsicnv.preprocess.sex import (
 _FEWEST_PROBES = 5
 # A level must hold this share of X to be taken for the normal one.
 _FAIR_SHARE = 0.2
+# X may lie this far from its normal level through bias alone. Any more is left to be called.
+_BIAS = 0.1
 
 
 class _NormalRange(NamedTuple):
@@ -34,10 +35,10 @@ class _NormalRange(NamedTuple):
     high: float
 
 
-_SAME_SEX = _NormalRange(0, -TOLERANCE, TOLERANCE)
+_SAME_SEX = _NormalRange(0, -WEAKEST_ON_ARRAYS, WEAKEST_ON_ARRAYS)
 # A SNP array's reference is made of many people, and may have any mixture of the sexes.
 _WOMAN_ON_SNP_ARRAY = _NormalRange(0, -0.05, 0.35)
-_MAN_ON_SNP_ARRAY = _NormalRange(-0.4, -1 - TOLERANCE, 0.05)
+_MAN_ON_SNP_ARRAY = _NormalRange(-0.4, -1 - _BIAS, 0.05)
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _normal_ranges(sample: Sample, x_copies: XCopies, evidence: SexEvidence) -> 
             return [_WOMAN_ON_SNP_ARRAY]
     compression = 1.0 if sample.is_sequencing else sample.facts.compression
     level = compression or 1.0
-    weakest, strongest = level - TOLERANCE if compression else WEAKEST_ON_ARRAYS, level + TOLERANCE
+    weakest, strongest = level - _BIAS if compression else WEAKEST_ON_ARRAYS, level + _BIAS
     other_sex = (
         _NormalRange(level, weakest, strongest)
         if x_copies == 2
@@ -148,7 +149,7 @@ def _normal_x(levels: list[_core.GenomeLevel], ranges: list[_NormalRange]) -> tu
     )
     if candidates:
         best = candidates[0][1]
-        return best, any(abs(other - best) > TOLERANCE for _, other in candidates)
+        return best, any(abs(other - best) > WEAKEST_ON_ARRAYS for _, other in candidates)
     # All of X has changed, so only theory can say from where.
     level = fair[0] if fair else 0.0
     theories = [normal.theory for normal in ranges]
