@@ -17,7 +17,7 @@ use crate::stats::{evenly_spread, robust_mean};
 use crate::{Profile, Result, noise};
 
 /// More probes would not place a level usefully better.
-const MOST_PROBES: usize = 1 << 16;
+const MOST_PROBES: usize = 1 << 15;
 const MOST_BLOCKS: usize = 1 << 10;
 /// A block of this many probes can tell its outliers. Profiles too short for [`FEWEST_BLOCKS`] get shorter ones.
 const SHORT_BLOCK: usize = 8;
@@ -140,41 +140,43 @@ struct Piece {
     log2: f64,
     /// How far that may lie from the log-ratio of its level.
     uncertainty: f64,
+    /// Its probes, over the square root of those of its sequence.
     size: f64,
 }
 
+/// Cuts the profile where the means of its blocks change.
 fn pieces(profile: &Profile) -> Result<Vec<Piece>> {
     let count = profile.values().len();
     let block_length = (count / MOST_BLOCKS).max((count / FEWEST_BLOCKS).clamp(1, SHORT_BLOCK));
     let (probes, probe_noise) = (Series::of(profile), noise::standard_deviation(profile));
-    let mut blocks = Thinned::new();
+    let (mut blocks, mut block_starts) = (Thinned::new(), Vec::new());
     for sequence in profile.sequences() {
         let parts = sequence.len().div_ceil(block_length);
         let edge = |part: usize| sequence.start + sequence.len() * part / parts;
+        block_starts.extend((0..parts).map(edge));
         blocks.push_sequence((0..parts).map(|part| {
             let block = probes.part(edge(part)..edge(part + 1));
             (robust_mean(block.iter(), probe_noise).mean, block.level().weight)
         }));
     }
     let blocks = blocks.profile()?;
-    let all_blocks = Series::of(&blocks);
 
     // Between blocks two apart, waves show as noise beyond that of the probes.
     let block_noise = noise::at_lag(&blocks, 2).max(probe_noise);
-    let block_weight = all_blocks.level().weight / all_blocks.values.len() as f64;
+    let block_weight = probes.level().weight / block_starts.len() as f64;
     let wave_variance = (block_noise.powi(2) - probe_noise.powi(2)) / block_weight;
-    let penalty = 2.0 * block_noise.powi(2) * (all_blocks.values.len().max(3) as f64).ln();
-    let mut edges = least_squares::segment_short(&blocks, penalty)?;
-    edges.push(all_blocks.values.len());
+    let penalty = 2.0 * block_noise.powi(2) * (block_starts.len().max(3) as f64).ln();
+    let first_blocks = least_squares::segment_short(&blocks, penalty)?;
+    let edges: Vec<_> = first_blocks.into_iter().map(|block| block_starts[block]).chain([count]).collect();
 
     let piece = |ends: &[usize]| {
-        let sequence = blocks.offsets().partition_point(|&offset| offset <= ends[0]) - 1;
-        let length = |of: &Profile| (of.offsets()[sequence + 1] - of.offsets()[sequence]) as f64;
-        let part = all_blocks.part(ends[0]..ends[1]);
+        let (part, offsets) = (probes.part(ends[0]..ends[1]), profile.offsets());
+        let sequence = offsets.partition_point(|&offset| offset <= ends[0]) - 1;
+        let variance = probe_noise.powi(2) / part.level().weight + wave_variance + LEVEL_SCATTER.powi(2);
         Piece {
-            log2: robust_mean(part.iter(), block_noise).mean,
-            uncertainty: (probe_noise.powi(2) / part.level().weight + wave_variance + LEVEL_SCATTER.powi(2)).sqrt(),
-            size: (ends[1] - ends[0]) as f64 / length(&blocks) * length(profile).sqrt(),
+            log2: robust_mean(part.iter(), probe_noise).mean,
+            uncertainty: variance.sqrt(),
+            size: part.values.len() as f64 / ((offsets[sequence + 1] - offsets[sequence]) as f64).sqrt(),
         }
     };
     Ok(edges.windows(2).map(piece).collect())

@@ -129,7 +129,9 @@ def test_sex_chromosomes_stay_out_of_the_baseline_and_may_be_named():
 
 
 def test_real_snp_arrays_get_their_sex_and_their_lost_y(reference_data):
-    arrays = pl.read_parquet(reference_data / "alleles" / "blood_arrays.parquet").filter(pl.col("chrom") != "21")
+    arrays = pl.read_parquet(reference_data / "alleles" / "blood_arrays.parquet").filter(
+        pl.col("chrom") != "21"
+    )
     result = pc.call(arrays, pc.LeastSquares())
     assert result.samples.filter(pl.col("sex").ne_missing("male")).select("sample", "sex").rows() == [
         ("SAMPLE_4", "female")

@@ -12,6 +12,8 @@ from parsicnv.methods.segmentation import Segmentation
 _SMALLEST_CHANGE = 0.07
 # Segments further out than this are not taken to show what unchanged probes do.
 _FURTHEST_UNCHANGED = 0.2
+# A change must exceed what chance does by this many standard errors.
+_MARGIN = 0.7
 
 _WINDOW_LENGTHS = (4, 32, 256)
 _WINDOWS = 256
@@ -25,10 +27,11 @@ def stands_out(sample: Sample, segments: Segmentation, summaries: _core.SegmentS
     sizes, distances = segments.sizes(sample), np.abs(summaries.robust_means)
     unchanged = segments.per_probe(distances < _FURTHEST_UNCHANGED, len(sample), False) & sample.present
     errors = np.maximum(summaries.standard_errors, _scatter(sample, segments.shift, unchanged, sizes))
-    # The method has picked each segment out of about as many as there are probes.
-    critical = math.sqrt(2 * math.log(max(sizes.sum(), 2)))
-    is_far: Mask = distances > np.maximum(_SMALLEST_CHANGE, critical * errors)
-    return is_far & (np.abs(summaries.z_scores) > critical)
+    # Among so many probes, noise alone reaches about this many standard errors somewhere.
+    by_chance = math.sqrt(2 * math.log(max(sizes.sum(), 2)))
+    is_far: Mask = distances > np.maximum(_SMALLEST_CHANGE, (by_chance + _MARGIN) * errors)
+    # The z-score bounds each probe's part, so that an outlier of a large array makes no call.
+    return is_far & (np.abs(summaries.z_scores) > by_chance)
 
 
 def _scatter(sample: Sample, baseline: float, unchanged: Mask, sizes: Indices) -> Floats:
@@ -40,10 +43,11 @@ def _scatter(sample: Sample, baseline: float, unchanged: Mask, sizes: Indices) -
         return np.zeros(len(sizes))
     deviations = []
     for length in lengths:
-        firsts = np.linspace(0, len(probes) - length, _WINDOWS).astype(np.int64)
+        count = min(_WINDOWS, 4 * len(probes) // length)
+        firsts = np.linspace(0, len(probes) - length, count).astype(np.int64)
         starts, stops = probes[firsts], probes[firsts + length - 1] + 1
         windows = _core.summarize_segments(sample, starts, stops, baseline, sample.noise)
-        quartile = np.sort(np.abs(windows.robust_means))[_WINDOWS // 4]
+        quartile = np.sort(np.abs(windows.robust_means))[count // 4]
         deviations.append(max(quartile / _FIRST_QUARTILE, _core.MIN_NOISE))
     # Over longer segments waves average out further, but slowly, since some span whole chromosomes.
     lengths, deviations = [*lengths, 16 * lengths[-1]], [*deviations, deviations[-1] / 2]
