@@ -40,6 +40,17 @@ def long(folder):
         race(label, path, null_values=missing or None, schema_overrides=text, **style)
     frame.sample(fraction=1, shuffle=True, seed=1).write_csv(path)
     race("commas, shuffled", path, schema_overrides=text)
+    rng = np.random.default_rng(1)
+    shares = {name: rng.random(frame.height).round(3) for name in ("gc", "mappability", "baf")}
+    signals = frame.with_columns(gene=pl.lit("ABC1"), depth=30 + pl.col("log2"), **shares)
+    signals.write_csv(path)
+    race("with gene and four signals", path, schema_overrides=text)
+    signals.select("sample", "chrom", "start", "end", "gc", count=rng.poisson(200, frame.height)).write_csv(
+        path
+    )
+    race("counts with GC", path, schema_overrides=text)
+    frame.write_csv(packed := folder / "long.csv.gz", compression="gzip")
+    race("gzipped", packed, schema_overrides=text)
     frame.drop("sample", "end").rename({"start": "position"}).write_csv(path)
     race("three columns", path, schema_overrides=text)
 

@@ -46,6 +46,23 @@ def test_every_format_gives_the_same_coverage(save, name, measure, text):
     assert set(bins["sample"]) == {"S1" if "S1" in text else "S"}
 
 
+@pytest.mark.parametrize(
+    ("measure", "cells", "expected"),
+    [
+        ("count", "987 1,107 2,000", [987, 1107, 2000]),
+        ("count", "987 1.107 12.000", [987, 1107, 12_000]),
+        ("count", "1,107 2,000", [1107, 2000]),
+        ("count", "987 1.107 12.5", [987, 1.107, 12.5]),
+        ("depth", "987 1,107", [987, 1107]),
+        ("depth", "987 1.107", [987, 1.107]),
+        ("depth", "98,125 1,107", [98.125, 1.107]),
+    ],
+)
+def test_grouped_digits_of_coverage_are_no_decimals(save, measure, cells, expected):
+    rows = "".join(f"1;{at}0;{at}9;{cell}\n" for at, cell in enumerate(cells.split(), 1))
+    assert pc.read_probes(save("a.csv", f"chrom;start;end;{measure}\n{rows}"))[measure].to_list() == expected
+
+
 def test_a_wide_table_of_counts_needs_its_scale_stated(save):
     path = save(
         "x.csv", "chrom,start,end,A,B\n" + "".join(f"1,{at}00,{at}99,50{at},7{at}\n" for at in range(1, 9))
@@ -87,7 +104,7 @@ def test_equal_names_are_paired_by_their_folder():
 
 
 def test_a_wiggle_track_of_log_ratios_and_several_chromosomes(save):
-    text = "fixedStep chrom=1 start=11 step=10\n-0.5\nNA\nfixedStep chrom=2 start=1 step=9 span=9\n0.25\n"
+    text = "fixedStep chrom=1 start=11 step=10\n-0.5\n#N/A\nfixedStep chrom=2 start=1 step=9 span=9\n0.25\n"
     probes = pc.read_probes(save("S.wig", text))
     assert probes[:, 1:].rows() == [("1", 10, 11, -0.5), ("1", 20, 21, None), ("2", 0, 9, 0.25)]
 

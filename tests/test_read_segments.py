@@ -59,6 +59,9 @@ def test_segments_without_a_place_never_vanish_silently(save, place):
 def test_segments_without_any_value_are_refused(save):
     with pytest.raises(pc.InputError, match="no segment has a value"):
         pc.read_segments(save(SEG + "S\t1\t1\t9\t3\tNA\n"))
+    with pytest.raises(pc.InputError, match="empty"):
+        pc.read_segments(save("", "S.seg"))
+    assert pc.read_segments(save("", "S.bed")).is_empty()
 
 
 def test_a_plain_table_of_segments_that_count_from_one(save):

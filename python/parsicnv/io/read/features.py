@@ -56,7 +56,7 @@ _FORMATS = (
     Format("cytoband", _has_stains, _BED | {"stain": "5"}),
     Format("region", _is_interval_list, BED_COLUMNS | {"strand": "4", "name": "5"}, one_based=True),
     Format("region", _is_gff, _GFF, one_based=True),
-    Format("gap", lambda file: file.has_shape("itiiitit."), _UCSC_GAPS),
+    Format("gap", lambda file: file.has_shape("itii.t.t.*"), _UCSC_GAPS),
     Format("region", lambda file: file.has_shape("itii.*"), _UCSC_BED),
     Format("transcript", lambda file: file.has_shape("itt[t_]iiiii.*"), _UCSC_GENES),
     Format("repeat", lambda file: file.has_shape("iiiiitii.[t_]ttt.*"), _UCSC_REPEATS),

@@ -29,7 +29,7 @@ _NAMES = {
 }
 # The first column is the family, and the sixth the phenotype.
 _PED_COLUMNS = {"sample": 1, "father": 2, "mother": 3, "sex": 4}
-_SEX_CODES = SEXES | {"1": "male", "2": "female"}
+_SEX_CODES = {1.0: "male", 2.0: "female"}
 _SCHEMA = dict.fromkeys(_NAMES, pl.String)
 
 
@@ -50,7 +50,7 @@ def read_pedigree(path: FilePath) -> pl.DataFrame:
                 continue
             if not sample or (not table.has_header and not mother and not any(sex)):
                 raise InputError(f"{table.where(row)} lacks the person, the father or the mother")
-            person = (sample, _parent(father), _parent(mother), _SEX_CODES.get("".join(sex).lower()))
+            person = (sample, _parent(father), _parent(mother), _sex_of("".join(sex)))
             if people.setdefault(sample, person) != person:
                 raise InputError(
                     f"{table.where(row)}: {sample!r} is listed twice; names must be unique in the file"
@@ -88,8 +88,13 @@ def _open(source: Source) -> tuple[Table, dict[str, int]]:
     return table, _PED_COLUMNS
 
 
+def _sex_of(cell: str) -> str | None:
+    numbers = cells.numbers_among([cell])
+    return _SEX_CODES.get(numbers[0]) if numbers else SEXES.get(cell.lower())
+
+
 def _parent(name: str) -> str | None:
-    return None if name in ("0", "-9") or cells.is_missing(name) else name
+    return None if cells.numbers_among([name]) in ([0], [-9]) or cells.is_missing(name) else name
 
 
 def _check_parents(pedigree: pl.DataFrame) -> None:

@@ -21,7 +21,7 @@ from parsicnv.io.read.reading import Reading
 from parsicnv.io.read.roles import PLACE_ROLES, assign, require_place
 from parsicnv.io.read.tracks import as_fractions
 from parsicnv.io.read.value_scale import settle_scale
-from parsicnv.io.read.values import SHARED_SIGNALS, find_values
+from parsicnv.io.read.values import SHARED_SIGNALS, find_values, number_kind
 from parsicnv.io.table import Kind, Table, cells
 
 _KEPT_ROLES: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text", "target": "text"}
@@ -119,8 +119,14 @@ class ProbeTable:
 
     def _read_rows(self, coordinates: Coordinates) -> pl.DataFrame:
         wanted = {role: (self.roles[role], kind) for role, kind in _ROLE_KINDS.items() if role in self.roles}
-        wanted |= {str(column): (column, "number") for column in self.values.all_columns()}
-        wanted |= {str(column): (column, "logarithm") for column in self.values.samples}
+        measure = scales.COVERAGE_COLUMNS.get(
+            self.options.scale or self.values.scale or self.format.scale or ""
+        )
+        for column in self.values.samples:
+            wanted[str(column)] = column, number_kind(self.table, column, measure) if measure else "logarithm"
+        for signals in (self.values.signals, *self.values.own_signals.values()):
+            for signal, column in signals.items():
+                wanted[str(column)] = column, number_kind(self.table, column, signal)
         wanted |= {f"flag {column}": (column, "text") for column in self.flags}
         if self.probe_map:
             frame = self.probe_map.place(self.table.read(wanted))
@@ -223,6 +229,9 @@ class ProbeTable:
                 self.values.notes.append(
                     f"column {label} holds neither fractions nor percentages and is not used"
                 )
+        for name in [name for name in ("gene", "probe") if name in self.roles]:
+            if (frame[name].head() != frame[name].head().str.strip_chars()).any():
+                frame = frame.with_columns(pl.col(name).str.strip_chars())
         if "target" in self.roles:
             frame = frame.with_columns(cells.is_true(pl.col("target")).alias("target"))
         if "gene" in self.roles and not self.table.top(self.roles["gene"]):

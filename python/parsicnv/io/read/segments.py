@@ -77,6 +77,9 @@ def read_segment_file(path: FilePath, options: ReadOptions, threshold: float = T
     with naming_file(path):
         file = Traits(open_table(Source.of(path), sheet=options.sheet), path)
         if not file.table.names:
+            # A list of calls may be empty, but these formats have a header even then.
+            if file.has_suffix("seg|cns|tsv|csv"):
+                raise InputError("the file is empty")
             return SegmentFile(pl.DataFrame(schema=SEGMENT_SCHEMA), {})
         if file.starts_with(r"\S+\s+numsnp="):
             return SegmentFile(read_penncnv_calls(file.table.source), {})

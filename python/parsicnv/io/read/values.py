@@ -10,7 +10,7 @@ from parsicnv.io.read.formats.base import Format
 from parsicnv.io.read.options import ReadOptions
 from parsicnv.io.read.roles import Roles, chosen_columns, describe_columns
 from parsicnv.io.read.scales import COVERAGE_COLUMNS, DESCRIPTIONS, look_like_log_ratios
-from parsicnv.io.table import Table, cells
+from parsicnv.io.table import Kind, Table, cells
 
 # These describe the genome, so all samples of a wide table share them.
 SHARED_SIGNALS = ("gc", "mappability")
@@ -22,7 +22,7 @@ def _marked_by(words: str) -> re.Pattern[str]:
 
 
 _MARKS = {
-    "log2": _marked_by(r"log[ ._]?r[ ._]?ratio|log[ ._]?(?:2|10)?[ ._]?ratio|log2r?|log10|logr|lrr"),
+    "log2": _marked_by(r"log[ ._]?r[ ._]?ratio|log[ ._]?(?:2|10)?[ ._]?ratio|log2r?|log10|log[ ._]?r|lrr"),
     "baf": _marked_by(r"b[ ._]?allele[ ._]?freq(?:uency)?|baf"),
     "count": _marked_by(r"(?:read[ ._]?)?counts?|reads"),
     "depth": _marked_by(r"depth|coverage"),
@@ -150,6 +150,21 @@ def _signals(table: Table, free: list[int], *, shared_only: bool) -> dict[str, i
         if index is not None and cells.mostly_numbers(table.top(free[index])):
             signals[signal] = free[index]
     return signals
+
+
+def number_kind(table: Table, column: int, signal: str) -> Kind:
+    """How to parse a signal. Spreadsheets group the digits of counts, which must not become decimals."""
+    if not signal.endswith(("count", "depth")):
+        return "number"
+    marked = [cell for cell in table.scattered(column) if not cell.isdigit()]
+    has_plain_cells = len(marked) < len(table.scattered(column))
+    has_points = any("." in cell for cell in marked)
+    # A count has no decimals and a depth often has three, so a depth needs more evidence.
+    is_likely = (
+        (has_plain_cells and not has_points) if signal == "depth" else (has_plain_cells or not has_points)
+    )
+    is_grouped = is_likely and all(map(cells.has_thousands_marks, marked))
+    return "count" if is_grouped and (marked or signal != "depth") else "number"
 
 
 def _coverage_scale(key: str) -> str | None:

@@ -8,7 +8,8 @@ import polars as pl
 
 # A number is finite or missing, whereas a logarithm may also be infinite.
 # A position is a whole number, which may be written as 1,188,041 or 1188041.5 or 1.2e+07.
-Kind = Literal["text", "number", "logarithm", "position"]
+# A count is a number in which 1,107 and 1.107 both mean a thousand and more.
+Kind = Literal["text", "number", "logarithm", "position", "count"]
 
 MISSING = frozenset({"", "na", "nan", "null", "none", "n/a", "#n/a", "#na", "<na>", ".", "-", "--", "---"})
 # A spreadsheet shows these where a formula has failed.
@@ -67,7 +68,9 @@ def unquoted(text: pl.Expr) -> pl.Expr:
 
 def parse_numbers(text: pl.Series, kind: Kind) -> pl.Series:
     """A struct of each cell's `number`, and whether the cell is `bad`: neither a number nor missing."""
-    if kind == "position":
+    if kind == "count":
+        number = text.cast(pl.Int64, strict=False).cast(pl.Float64)
+    elif kind == "position":
         whole = text.cast(pl.Int64, strict=False)
         number = whole.clip(-2 * MAX_POSITION, 2 * MAX_POSITION).cast(pl.Float64)
     else:
@@ -84,7 +87,7 @@ def parse_numbers(text: pl.Series, kind: Kind) -> pl.Series:
 
 def _any_spelling(text: pl.Expr, kind: Kind) -> pl.Expr:
     text = text.str.strip_chars()
-    if kind == "position":
+    if kind in ("position", "count"):
         digits = text.str.replace(r"[.,][0-9]{1,2}$", "").str.replace_all(r"[^0-9]", "")
         text = pl.when(text.str.contains(_THOUSANDS)).then(digits).otherwise(text)
     number = text.str.replace_many([",", _MINUS], [".", "-"]).cast(pl.Float64, strict=False)
@@ -93,7 +96,7 @@ def _any_spelling(text: pl.Expr, kind: Kind) -> pl.Expr:
 
 def as_kind(number: pl.Expr, kind: Kind) -> pl.Expr:
     """Floats as the frames hold this kind, with null in place of NaN."""
-    if kind == "number":
+    if kind in ("number", "count"):
         return pl.when(number.is_finite()).then(number)
     return number.fill_nan(None).cast(pl.Int64) if kind == "position" else number.fill_nan(None)
 

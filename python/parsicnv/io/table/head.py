@@ -66,7 +66,8 @@ def read_head(lines: Iterable[str], vocabulary: Vocabulary, has_header: bool | N
     comments = [
         line for line in range(filled[0] if filled else len(seen)) if not _BLANK.fullmatch(seen[line])
     ]
-    separator = _guess_separator([seen[line] for line in filled or comments[-1:]])
+    uncommented = [line for line in filled if not _COMMENT.match(seen[line])]
+    separator = _guess_separator([seen[line] for line in uncommented or filled or comments[-1:]])
     rows = [_Row(line, split_line(seen[line], separator)) for line in filled]
     width, _ = _commonest([len(row.cells) for row in rows])
     if width > MAX_COLUMNS:
@@ -88,7 +89,7 @@ def read_head(lines: Iterable[str], vocabulary: Vocabulary, has_header: bool | N
     width = len(names) if names else max(map(len, body), default=0)
     line_end = "\r" if seen and not any(line.endswith("\n") for line in seen) and "\r" in seen[0] else "\n"
     return Head(
-        preamble="".join(seen[: header.line if header else first_line]),
+        preamble="".join(seen[: header.line if header else first_line]).replace(line_end, "\n"),
         header=names,
         rows=[(cells + [""] * width)[:width] for cells in body],
         separator=separator,

@@ -29,7 +29,7 @@ class TextTable(Table):
         self.names = head.header or [
             str(column + 1) for column in range(len(head.rows[0]) if head.rows else 0)
         ]
-        if head.quote and re.search(rb'[\t,;| \n]"\Z', source.last_bytes()):
+        if head.quote and source.last_bytes().endswith((f'{head.separator}"'.encode(), b'\n"')):
             raise InputError("it is cut off: its last field has only an opening quote")
         if head.separator == " " and self._is_aligned():
             self.source = replace(source, content=_PADDING.sub(rb"\1", source.read()))
@@ -83,7 +83,7 @@ class TextTable(Table):
         self, wanted: Wanted, position_type: type[pl.DataType], missing: list[str], decimal_comma: bool
     ) -> pl.DataFrame:
         types = {
-            column: position_type if kind == "position" else pl.Float64
+            column: position_type if kind == "position" else pl.Int64 if kind == "count" else pl.Float64
             for column, kind in wanted.values()
             if kind != "text"
         }
@@ -97,6 +97,7 @@ class TextTable(Table):
             name: cells.as_kind(pl.nth(column), kind) if types.get(column) is pl.Float64 else pl.nth(column)
             for name, (column, kind) in wanted.items()
         }
+        columns |= {name: columns[name].cast(pl.Float64) for name in wanted if wanted[name][1] == "count"}
         frame = scan.select(pl.last().is_not_null().alias(_OVERFLOW), **columns).collect(engine="streaming")
         # Polars applies several words for missing to all columns, but a sample may be called NA.
         texts = {name: column for name, column in columns.items() if wanted[name][1] == "text"}

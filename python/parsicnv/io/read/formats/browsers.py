@@ -59,7 +59,8 @@ class WiggleTable(TypedTable):
 
 def _wiggle_rows(source: Source) -> pl.DataFrame:
     text = pl.col("text")
-    lines = source.numbered_lines().filter(~text.str.contains(r"^(#|browser\b)"))
+    # A spreadsheet's #N/A is no comment: leaving it out would move every later value.
+    lines = source.numbered_lines().filter(~text.str.contains(r"^(#|browser\b)") | cells.missing(text))
     tracks = lines.filter(text.str.contains(r"^track\b"))["line"]
     if len(tracks) > 1:
         raise InputError(f"line {tracks[1]} starts a second track; save each in its own file")
