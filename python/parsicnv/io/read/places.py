@@ -41,8 +41,9 @@ def closed_intervals(starts: Bounds, ends: Bounds) -> bool | None:
         return True
     if len(offsets) and np.mean(offsets == 0) > 0.9:
         return None
-    one_apart = np.count_nonzero(np.isin(ends[wide] + 1, starts))
-    touching = np.count_nonzero(np.isin(ends[wide], starts))
+    ordered = np.sort(starts)
+    gaps = ordered[np.searchsorted(ordered, ends[wide]).clip(max=len(ordered) - 1)] - ends[wide]
+    one_apart, touching = np.count_nonzero(gaps == 1), np.count_nonzero(gaps == 0)
     return True if 4 * one_apart >= len(starts) and one_apart > 4 * touching else None
 
 

@@ -154,7 +154,8 @@ def _signals(table: Table, free: list[int], *, shared_only: bool) -> dict[str, i
 
 def number_kind(table: Table, column: int, signal: str) -> Kind:
     """How to parse a signal. Spreadsheets group the digits of counts, which must not become decimals."""
-    if not signal.endswith(("count", "depth")):
+    has_decimals = not all(cell.isdigit() or cells.has_thousands_marks(cell) for cell in table.top(column))
+    if has_decimals or not signal.endswith(("count", "depth")):
         return "number"
     marked = [cell for cell in table.scattered(column) if not cell.isdigit()]
     has_plain_cells = len(marked) < len(table.scattered(column))

@@ -30,7 +30,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 }
 _COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz")
 _PARQUET, _XLSX, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -138,12 +138,7 @@ class Source:
         for signature, unpack in _UNPACKERS.items():
             if self.starts_with(signature):
                 with self._open() as packed, unpack(packed) as stream:
-                    return type(self)(_read_into_memory(stream))._unpacked_only_once()
-        return self
-
-    def _unpacked_only_once(self) -> Self:
-        if self.starts_with(*_UNPACKERS):
-            raise InputError("it was compressed twice; unpack it once")
+                    return type(self)(_read_into_memory(stream))
         return self
 
     def _as_utf8(self) -> Self:

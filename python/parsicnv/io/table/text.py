@@ -1,5 +1,6 @@
 """Tables of delimited text."""
 
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,8 +16,8 @@ from parsicnv.io.table.base import SCATTERED_ROWS, Table, Wanted
 from parsicnv.io.table.head import Vocabulary, read_head, split_line
 from parsicnv.io.table.source import Source
 
-# This column tells which lines have more fields than the header.
-_OVERFLOW = " overflow"
+# These columns tell which lines have more fields than the header, and which have text in quotes.
+_OVERFLOW, _QUOTED = " overflow", " quoted"
 _PADDING = re.compile(rb'("[^"\n]*")|(?<![^\n])[ \t]+|[ \t]+(?=[ \r\n])')
 
 
@@ -43,11 +44,11 @@ class TextTable(Table):
         if overflow.any():
             line = self.where(overflow.arg_true()[0])
             raise InputError(f"{line} has more fields than the table's {len(self.names)} columns")
-        if self.head.quote:
+        if not frame.drop_in_place(_QUOTED).any():
             return frame
-        has_quotes = frame.select(pl.col(pl.String).str.starts_with('"').any())
-        quoted = [column.name for column in has_quotes if column.any()]
-        return frame.with_columns(cells.unquoted(pl.col(name)) for name in quoted) if quoted else frame
+        return frame.with_columns(
+            cells.unquoted(pl.col(name)) for name in wanted if wanted[name][1] == "text"
+        )
 
     def _scattered_rows(self) -> list[list[str]]:
         above = set(islice(self.source.lines(), self.head.lines_above))
@@ -93,12 +94,16 @@ class TextTable(Table):
             null_values=null_values or None,
             decimal_comma=decimal_comma,
         )
-        columns = {
-            name: cells.as_kind(pl.nth(column), kind) if types.get(column) is pl.Float64 else pl.nth(column)
-            for name, (column, kind) in wanted.items()
-        }
+        columns = {name: pl.nth(column) for name, (column, _) in wanted.items()}
         columns |= {name: columns[name].cast(pl.Float64) for name in wanted if wanted[name][1] == "count"}
-        frame = scan.select(pl.last().is_not_null().alias(_OVERFLOW), **columns).collect(engine="streaming")
+        checks = pl.last().is_not_null().alias(_OVERFLOW), self._has_quoted_text(wanted)
+        frame = scan.select(*checks, **columns).collect(engine="streaming")
+        # A finite sum shows at little cost that a column holds neither NaN nor infinity.
+        floats = [name for name, (column, _) in wanted.items() if types.get(column) is pl.Float64]
+        if to_convert := [
+            n for n in floats if wanted[n][1] == "position" or not math.isfinite(frame[n].sum())
+        ]:
+            frame = frame.with_columns(cells.as_kind(pl.col(name), wanted[name][1]) for name in to_convert)
         # Polars applies several words for missing to all columns, but a sample may be called NA.
         texts = {name: column for name, column in columns.items() if wanted[name][1] == "text"}
         if len(missing) > 1 and (lost := {name: texts[name] for name in texts if frame[name].has_nulls()}):
@@ -112,7 +117,13 @@ class TextTable(Table):
             scan = scan.with_columns(pl.nth(column).str.strip_chars(' "') for column in numeric)
         is_comment = pl.first().str.starts_with("#").fill_null(False)
         overflow = (pl.nth(len(self.names)).str.strip_chars() != "") & ~is_comment
-        return self._parse_text(scan, wanted, overflow.alias(_OVERFLOW))
+        return self._parse_text(scan, wanted, overflow.alias(_OVERFLOW), self._has_quoted_text(wanted))
+
+    def _has_quoted_text(self, wanted: Wanted) -> pl.Expr:
+        """Where the first rows had no quotes, Polars leaves those of later rows in the text."""
+        texts = [] if self.head.quote else [column for column, kind in wanted.values() if kind == "text"]
+        quoted = (pl.nth(column).str.starts_with('"') for column in texts)
+        return pl.any_horizontal(False, *quoted).alias(_QUOTED)
 
     def _scan(self, types: Mapping[int, type[pl.DataType]], **options: Any) -> pl.LazyFrame:
         """The rows with one column more than the header has, which catches the lines that are too long."""
