@@ -60,9 +60,6 @@ def describe_columns(table: Table) -> str:
     return f"the table has no header, so its columns are numbered 1 to {len(table.names)}"
 
 
-columns_are = describe_columns
-
-
 def has_place(roles: Roles) -> bool:
     return "location" in roles or ("chrom" in roles and ("start" in roles or "position" in roles))
 

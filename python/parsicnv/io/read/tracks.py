@@ -50,7 +50,7 @@ def read_track(path: FilePath, signal: Literal["gc", "mappability"] = "gc") -> p
             raise InputError(
                 f"its values reach {track[signal].max()!s}, so they are neither fractions nor percentages"
             )
-        if fractions.count() < (track[signal] != -1).sum() * 0.9 or not fractions.count():
+        if 10 * fractions.count() <= 9 * (track[signal] != -1).sum():
             raise InputError(f"its values are negative or missing, so this is no track of {signal}")
         return track.select(*PLACE, fractions)
 

@@ -16,8 +16,7 @@ from typing import IO, Any, Self
 import polars as pl
 
 from parsicnv.errors import InputError
-from parsicnv.io.table.errors import FilePath as FilePath
-from parsicnv.io.table.errors import naming_file as naming_file
+from parsicnv.io.table.errors import FilePath
 
 MAX_BYTES = 32 * 2**30
 MAX_BYTES_IN_MEMORY = 4 * 2**30

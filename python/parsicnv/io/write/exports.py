@@ -98,8 +98,9 @@ def content_of(
         return content
 
     def probes_of(sample: str) -> pl.DataFrame:
-        is_folder = isinstance(result, ResultFolder)
-        return result.frame(sample, "probes") if is_folder else result.probes.filter(sample=sample)
+        if isinstance(result, ResultFolder):
+            return result.frame(sample, "probes")
+        return result.probes.filter(sample=sample)
 
     names = result.samples["sample"].to_list()
     sexes = dict(zip(names, result.samples.get_column("sex", default=[]), strict=False))

@@ -153,11 +153,13 @@ def _covered(spans: np.ndarray, intervals: np.ndarray) -> np.ndarray:
     """How many bases of the `spans` lie in each interval. Both are arrays of starts and ends."""
 
     def distances_past(points: np.ndarray) -> np.ndarray:
+        """For each bound, the sum of its distances from all points before it."""
         points = np.sort(points)
         passed = np.searchsorted(points, intervals)
         return np.asarray(passed * intervals - np.append(0, np.cumsum(points))[passed])
 
-    return np.diff(distances_past(spans[:, 0]) - distances_past(spans[:, 1]))[:, 0]
+    covered_up_to = distances_past(spans[:, 0]) - distances_past(spans[:, 1])
+    return np.asarray(covered_up_to[:, 1] - covered_up_to[:, 0])
 
 
 def _with_intervals(content: Content) -> pl.DataFrame:

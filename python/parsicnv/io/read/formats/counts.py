@@ -29,8 +29,8 @@ def group_inputs(paths: Iterable[P]) -> list[list[P]]:
     paths = list(paths)
     parts = [_CNVKIT_PART.fullmatch(plain_name(path)) for path in paths]
     kinds = defaultdict(list)
-    for part in filter(None, parts):
-        kinds[part[1]].append(bool(part[2]))
+    for match in filter(None, parts):
+        kinds[match[1]].append(bool(match[2]))
     groups = defaultdict(list)
     for index, (path, part) in enumerate(zip(paths, parts, strict=True)):
         # A lone pair belongs together wherever its files lie. With more files of a name, the folder decides.
