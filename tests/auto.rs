@@ -1,12 +1,6 @@
-//! The model over levels against its definition, and on hostile profiles.
+//! The default caller against its definition, and on hostile profiles.
 
-#[path = "reference/levels.rs"]
-mod reference;
-
-use parsicnv::auto::candidates::propose;
-use parsicnv::auto::chain::{Evidence, decode};
-use parsicnv::auto::grid::{BASELINE, LEVELS};
-use parsicnv::auto::{Baseline, Calls, Prior, Probes, State, Survey};
+use parsicnv::auto::{self, Calls, Probes, Settings, State};
 use parsicnv::{Error, Monitor, Profile, random};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -15,64 +9,15 @@ use rand_distr::StandardNormal;
 
 fn call(profile: Profile, monitor: &Monitor) -> parsicnv::Result<(Calls, Vec<f64>)> {
     let positions: Vec<i64> = (0..profile.values().len() as i64).map(|i| i * i).collect();
-    let trains = vec![true; profile.sequences().len()];
-    let probes = Probes::new(profile, &positions, &trains)?;
-    let survey = Survey::new(&probes, Baseline::Commonest, monitor)?;
-    let (prior, mut probabilities) = (survey.prior().clone(), vec![0.0; 3 * positions.len()]);
-    Ok((survey.segment(&prior, 1.0, monitor)?.calls(&probes, &mut probabilities, monitor)?, probabilities))
+    let autosomal = vec![true; profile.sequences().len()];
+    let probes = Probes::new(profile, &positions, &autosomal)?;
+    let mut probabilities = vec![0.0; 3 * positions.len()];
+    Ok((auto::call(&probes, None, &Settings::default(), &mut probabilities, monitor)?, probabilities))
 }
 
 fn noisy(levels: impl Iterator<Item = f64>, sd: f64, seed: u64) -> Vec<f64> {
     let mut stream = random::stream(seed, &[]);
     levels.map(|level| level + sd * stream.sample::<f64, _>(StandardNormal)).collect()
-}
-
-#[test]
-fn the_candidates_are_the_cheapest_cutting() {
-    for seed in 0..8 {
-        let values = noisy((0..90).map(|i| [0.0, 0.3, -0.2, 0.1][i / 11 % 4]), 0.15, seed);
-        let weights: Vec<f64> = (0..90).map(|i| 0.6 + f64::from(i % 5) / 5.0).collect();
-        let profile = Profile::new(&values, Some(&weights), &[0, 90]).unwrap();
-        let cuts = propose(&profile, 0.15, &Monitor::default()).unwrap();
-        let mut expected = reference::best_cuts(&values, &weights, 0.15);
-        // A lone probe joins the next piece, except at the ends.
-        expected.dedup_by(|cut, earlier| *cut == *earlier + 1 && *earlier > 0 && *cut < 90);
-        assert!(cuts.len() > 3);
-        assert_eq!(cuts, expected, "seed {seed}");
-    }
-}
-
-#[test]
-fn the_chain_sums_over_all_paths() {
-    let mut stream = random::stream(1, &[]);
-    for _ in 0..8 {
-        let pieces = [0.0, 3.0, 0.0].map(|focal_places| Evidence {
-            level: stream.random_range(-0.6..0.6),
-            variance: stream.random_range(0.002..0.03),
-            relative_variance: stream.random_range(0.0..0.05),
-            df: stream.random_range(3.0..50.0),
-            probes: 10.0,
-            jump_places: stream.random_range(1.0..5.0),
-            focal_places,
-        });
-        let mut levels = [0.0; LEVELS].map(|_| stream.random_range(0.1..1.0));
-        levels[BASELINE] = 0.0;
-        let levels = levels.map(|share| share / levels.iter().sum::<f64>());
-        let prior =
-            Prior { jump_rates: [0.01, 0.03], focal_rate: 0.004, baseline_shares: [0.7, 0.4], levels };
-
-        let ((verdicts, counts), expected) =
-            (decode(&pieces, 0..3, &prior, 0.1), reference::enumerate(&pieces, &prior, 0.1));
-        let found = verdicts
-            .iter()
-            .flat_map(|verdict| verdict.states)
-            .chain([counts.jumps.iter().sum(), counts.focal]);
-        for (found, expected) in
-            found.zip(expected.states.into_iter().flatten().chain([expected.jumps, expected.focal]))
-        {
-            assert!((found - expected).abs() < 1e-9, "{found} against {expected}");
-        }
-    }
 }
 
 #[test]

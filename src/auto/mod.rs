@@ -1,60 +1,152 @@
-//! The hidden Markov model over copy-number levels behind the default caller.
+//! The default caller: one model of a profile, whose parts are learnt from the sample itself.
 //!
-//! 1. [`candidates`] cuts the profile generously into *pieces*.
-//! 2. A [`Survey`] measures the sample: its baseline, and the size, tails and waves of its noise.
-//! 3. The [`chain`] takes each piece as one observation of a hidden level, and learns a [`Prior`] by EM.
-//! 4. Its verdicts join pieces into a [`Segmentation`], whose breakpoints are then placed probe by probe.
+//! ```text
+//! log-ratio = broad level + short change + wave + scale × noise
+//! ```
 //!
-//! A sample full of very short changes needs a model of single probes as well: see [`Background`].
+//! | part | what it is | where |
+//! | --- | --- | --- |
+//! | scale | varies by weight, sequence, place and depth | `scale`, `short::residuals` |
+//! | broad level | stays, or jumps to levels that recur | [`broad`] |
+//! | wave | smooth, with any spectrum | `broad::waves` |
+//! | short change | a few probes, at a rate that is higher within clusters | [`short`] |
+//! | noise | of any shape | `short::density` |
+//!
+//! [`Settings`] holds the constants, and `docs/default-caller.md` the equations.
 //!
 //! ```
-//! use parsicnv::auto::{Baseline, Probes, State, Survey};
+//! use parsicnv::auto::{self, Probes, Settings, State};
 //! use parsicnv::{Monitor, Profile};
 //!
 //! let values: Vec<f64> = (0..300).map(|i| f64::from(i * i).sin() / 10.0 - f64::from(i / 20 == 7)).collect();
-//! let (positions, monitor): (Vec<i64>, _) = ((0..300).collect(), Monitor::default());
+//! let positions: Vec<i64> = (0..300).collect();
 //! let probes = Probes::new(Profile::new(&values, None, &[0, 300])?, &positions, &[true])?;
-//! let survey = Survey::new(&probes, Baseline::Commonest, &monitor)?;
-//! let prior = survey.prior().clone();
-//! let calls = survey.segment(&prior, 1.0, &monitor)?.calls(&probes, &mut [0.0; 3 * 300], &monitor)?;
+//! let calls = auto::call(&probes, None, &Settings::default(), &mut [0.0; 3 * 300], &Monitor::default())?;
 //! let found: Vec<_> = calls.segments.iter().map(|segment| (segment.start, segment.state)).collect();
 //! assert_eq!(found, [(0, State::Neutral), (140, State::Loss), (160, State::Neutral)]);
 //! # Ok::<(), parsicnv::Error>(())
 //! ```
 
-pub mod candidates;
-pub mod chain;
-pub mod grid;
+pub mod broad;
+pub mod short;
 
-mod background;
-mod band;
-mod baseline;
 mod breakpoint;
 mod calls;
-mod evidence;
-mod noise;
-mod prior;
 mod probes;
-mod segmentation;
-mod short_changes;
+mod scale;
+mod settings;
 mod stretch;
-mod survey;
 mod windows;
 
-pub use background::Background;
-pub use baseline::Baseline;
-pub use calls::{Calls, Segment};
-pub use prior::{Counts, Prior};
-pub use probes::Probes;
-pub use segmentation::Segmentation;
-pub use short_changes::ShortChanges;
-pub use survey::Survey;
+use std::ops::Range;
 
+pub use broad::BroadPrior;
+pub use calls::{Calls, Segment};
+pub use probes::Probes;
+pub use settings::Settings;
+pub use short::ShortPrior;
+
+use crate::error::ensure;
 pub use crate::hmm::Class as State;
+use crate::stats::median;
+use crate::{Monitor, Result};
+use broad::BroadFit;
+use scale::Signal;
+use short::ShortFit;
+
+/// What a sample teaches about its changes. It can be given to other samples, whose noise is still their own.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Prior {
+    pub broad: BroadPrior,
+    pub short: ShortPrior,
+}
+
+impl Prior {
+    /// Refuses a prior, such as one from a damaged file, that holds no valid probabilities.
+    pub fn check(&self) -> Result<()> {
+        self.broad.check().and(self.short.check())
+    }
+}
+
+/// Calls a sample with the `given` prior, or else with one that is learnt from it.
+///
+/// `probabilities` gets every probe's chance of a loss, then every probe's of neutral, then of a gain.
+pub fn call(
+    probes: &Probes,
+    given: Option<&Prior>,
+    settings: &Settings,
+    probabilities: &mut [f64],
+    monitor: &Monitor,
+) -> Result<Calls> {
+    ensure!(probabilities.len() == 3 * probes.len(), "each probe needs three probabilities");
+    ensure!((0.01..=100.0).contains(&settings.sensitivity), "the sensitivity must lie between 0.01 and 100");
+    given.map_or(Ok(()), Prior::check)?;
+    monitor.expect(2 * probes.len());
+
+    let study = Study::new(probes, settings, monitor);
+    let broad = BroadFit::new(&study)?;
+    let broad_prior = given.map_or(&broad.prior, |prior| &prior.broad);
+    let levels = broad.levels(broad_prior)?;
+    let short = ShortFit::new(&study, &broad, &levels, given.map(|prior| &prior.short))?;
+    let findings = short.findings()?;
+
+    let (loss, rest) = probabilities.split_at_mut(probes.len());
+    let (neutral, gain) = rest.split_at_mut(probes.len());
+    let prior = Prior { broad: broad_prior.clone(), short: short.prior };
+    Calls::new(&study, &levels, &findings, prior, [loss, neutral, gain])
+}
+
+/// A sample, and what every step needs to know of it.
+#[derive(Debug)]
+pub struct Study<'a> {
+    probes: &'a Probes<'a>,
+    settings: &'a Settings,
+    monitor: &'a Monitor,
+    signal: Signal<'a>,
+    /// Whether each sequence is learnt from,
+    trains: Vec<bool>,
+    /// the mean length of those that are,
+    typical_length: usize,
+    /// and their parts that show the noise.
+    measured: Vec<Range<usize>>,
+    typical_depth: f64,
+}
+
+impl<'a> Study<'a> {
+    fn new(probes: &'a Probes, settings: &'a Settings, monitor: &'a Monitor) -> Self {
+        let trains = probes.trains(settings);
+        let lengths = probes.profile.sequences().zip(&trains).filter(|(_, trains)| **trains);
+        let lengths: Vec<_> = lengths.map(|(sequence, _)| sequence.len()).collect();
+        let measured = probes.measured(&trains);
+        Self {
+            signal: Signal::measure(probes, &trains, &measured, settings),
+            typical_length: lengths.iter().sum::<usize>() / lengths.len(),
+            typical_depth: probes.depths.map_or(f64::NAN, median),
+            probes,
+            settings,
+            monitor,
+            trains,
+            measured,
+        }
+    }
+
+    /// How much noisier than a typical bin Poisson counts would make this one; 0 without depths.
+    ///
+    /// It rests on the depth that the bin would have at the baseline, so that a loss does not excuse itself.
+    fn shallowness(&self, probe: usize) -> f32 {
+        let Some(depths) = self.probes.depths else { return 0.0 };
+        let ratio = (self.typical_depth / depths[probe]) as f32 * (self.signal.values[probe] as f32).exp2();
+        if ratio.is_finite() && ratio > 0.0 { ratio.sqrt() - 1.0 } else { 0.0 }
+    }
+}
 
 impl State {
-    /// Of a level relative to the baseline. Within `band` of the baseline, it is neutral.
-    fn of_level(level: f64, band: f64) -> Self {
-        Self::THREE[usize::from(level > -band) + usize::from(level >= band)]
+    /// Given the support for loss, neutral and gain. Ties go to neutral.
+    fn likeliest([loss, neutral, gain]: [f64; 3]) -> Self {
+        match () {
+            () if neutral >= loss.max(gain) => Self::Neutral,
+            () if loss > gain => Self::Loss,
+            () => Self::Gain,
+        }
     }
 }

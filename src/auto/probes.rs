@@ -1,48 +1,100 @@
-//! A profile with the places of its probes, and the sequences that may be learnt from.
+//! The caller's input: a profile, where its probes lie, and which of them may be learnt from.
 
 use std::ops::Range;
 
+use super::Settings;
 use crate::error::ensure;
 use crate::{Profile, Result};
+
+/// This many equal values in a row were filled in or clipped, and say nothing of the noise.
+const FILLED_RUN: usize = 8;
+/// Panels mix targets of a few hundred bases with bins between them of at least this many.
+const WIDE_BIN: u64 = 5000;
+pub(super) const KINDS: usize = 2;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Probes<'a> {
     pub(super) profile: Profile<'a>,
-    pub(super) trains: &'a [bool],
+    pub(super) depths: Option<&'a [f64]>,
+    autosomal: &'a [bool],
     positions: &'a [i64],
+    ends: Option<&'a [i64]>,
     mean_spacing: f64,
 }
 
 impl<'a> Probes<'a> {
-    /// `trains` says of each sequence whether estimates may rest on it.
-    pub fn new(profile: Profile<'a>, positions: &'a [i64], trains: &'a [bool]) -> Result<Self> {
+    /// `autosomal` says of each sequence whether estimates may rest on it. The baseline is at 0.
+    pub fn new(profile: Profile<'a>, positions: &'a [i64], autosomal: &'a [bool]) -> Result<Self> {
         profile.require_complete()?;
         ensure!(positions.len() == profile.values().len(), "there must be one position for each probe");
         ensure!(
-            trains.len() == profile.sequences().len() && trains.contains(&true),
-            "each sequence must be marked for training or not, and one at least for it"
+            autosomal.len() == profile.sequences().len() && autosomal.contains(&true),
+            "each sequence must be marked as autosomal or not, and one at least as autosomal"
         );
-        let probes = Self { profile, trains, positions, mean_spacing: 1.0 };
-        let spans =
-            probes.trained().map(|probes| positions[probes.end - 1].abs_diff(positions[probes.start]) as f64);
-        let steps = probes.trained_len() - probes.trained().count();
-        Ok(Self { mean_spacing: (spans.sum::<f64>() / steps.max(1) as f64).max(1.0), ..probes })
+        let probes = Self { profile, depths: None, ends: None, autosomal, positions, mean_spacing: 1.0 };
+        let span = |probes: Range<usize>| positions[probes.end - 1].abs_diff(positions[probes.start]) as f64;
+        let steps: usize = probes.autosomes().map(|probes| probes.len() - 1).sum();
+        let mean_spacing = probes.autosomes().map(span).sum::<f64>() / steps.max(1) as f64;
+        Ok(Self { mean_spacing: mean_spacing.max(1.0), ..probes })
     }
 
-    pub(super) fn trained(&self) -> impl Iterator<Item = Range<usize>> {
-        self.profile.sequences().zip(self.trains).filter(|(_, trains)| **trains).map(|(probes, _)| probes)
+    /// With each bin's read depth, which may be NaN. The noise may then follow it.
+    pub fn with_depths(self, depths: &'a [f64]) -> Result<Self> {
+        ensure!(depths.len() == self.len(), "there must be one depth for each probe");
+        Ok(Self { depths: Some(depths), ..self })
     }
 
-    pub(super) fn trained_len(&self) -> usize {
-        self.trained().map(|probes| probes.len()).sum()
+    /// With the position at which each bin ends. Targets and wide bins may then have noise of different shapes.
+    pub fn with_ends(self, ends: &'a [i64]) -> Result<Self> {
+        ensure!(ends.len() == self.len(), "there must be one end for each probe");
+        Ok(Self { ends: Some(ends), ..self })
     }
 
-    pub(super) fn trains_on(&self, probe: usize) -> bool {
-        self.trains[self.profile.offsets().partition_point(|&offset| offset <= probe) - 1]
+    /// 0 for a probe or target, and 1 for a wide bin.
+    pub(super) fn kind(&self, probe: usize) -> usize {
+        self.ends.map_or(0, |ends| usize::from(ends[probe].abs_diff(self.positions[probe]) >= WIDE_BIN))
     }
 
     pub(super) fn len(&self) -> usize {
         self.positions.len()
+    }
+
+    fn autosomes(&self) -> impl Iterator<Item = Range<usize>> {
+        let sequences = self.profile.sequences().zip(self.autosomal);
+        sequences.filter(|(_, autosomal)| **autosomal).map(|(probes, _)| probes)
+    }
+
+    /// For each sequence, whether it is learnt from: an autosome that is not tiny beside the others.
+    pub(super) fn trains(&self, settings: &Settings) -> Vec<bool> {
+        let lengths = self.autosomes().map(|probes| (probes.len() as f64, probes.len() as f64));
+        let least = settings.least_training_share * weighted_median(lengths.collect());
+        let sequences = self.profile.sequences().zip(self.autosomal);
+        sequences.map(|(probes, &autosomal)| autosomal && probes.len() as f64 >= least).collect()
+    }
+
+    /// The parts of the training sequences that lie between runs of one value.
+    pub(super) fn measured(&self, trains: &[bool]) -> Vec<Range<usize>> {
+        let mut parts = Vec::new();
+        for (sequence, _) in self.profile.sequences().zip(trains).filter(|(_, trains)| **trains) {
+            let (mut start, mut at) = (sequence.start, sequence.start);
+            for run in self.profile.values()[sequence.clone()].chunk_by(|a, b| a == b) {
+                if run.len() >= FILLED_RUN {
+                    parts.push(start..at);
+                    start = at + run.len();
+                }
+                at += run.len();
+            }
+            parts.push(start..sequence.end);
+        }
+        parts.retain(|part| !part.is_empty());
+        parts
+    }
+
+    /// The sequence that holds `probe`.
+    pub(super) fn sequence_around(&self, probe: usize) -> Range<usize> {
+        let offsets = self.profile.offsets();
+        let next = offsets.partition_point(|&offset| offset <= probe);
+        offsets[next - 1]..offsets[next]
     }
 
     /// How many times likelier a breakpoint is just before `probe` than before an average one.
@@ -52,4 +104,15 @@ impl<'a> Probes<'a> {
     pub(super) fn room_before(&self, probe: usize) -> f64 {
         0.5 + 0.5 * self.positions[probe].abs_diff(self.positions[probe - 1]) as f64 / self.mean_spacing
     }
+}
+
+/// Of pairs of a value and its weight; 0 if there are none.
+pub(super) fn weighted_median(mut pairs: Vec<(f64, f64)>) -> f64 {
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut left = pairs.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
+    let middle = pairs.iter().find(|(_, weight)| {
+        left -= weight;
+        left <= 0.0
+    });
+    middle.map_or(0.0, |&(value, _)| value)
 }

@@ -2,30 +2,43 @@
 
 use std::ops::Range;
 
-use crate::Profile;
+use super::Settings;
+use super::scale::Signal;
 use crate::simd::{LANES, Lanes, Simd, WithSimd, dispatch};
 
-/// Levels are Student-t estimates with this many degrees of freedom: 95% efficient on Gaussian noise.
-pub const ROBUST_DF: f64 = 5.0;
-/// The sample's scale counts as this many probes in a stretch's own.
-const SCALE_PRIOR_PROBES: f64 = 20.0;
-const REWEIGHTINGS: usize = 4;
+/// A Student t of about five degrees that is fitted to noise has a scale of this many standard deviations.
+pub const SCALE_PER_SD: f64 = 0.87;
+const REWEIGHTINGS: usize = 3;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Stretch {
     pub start: usize,
     pub stop: usize,
     pub level: f64,
-    /// The Student-t scale of a probe of weight 1.
-    pub scale: f64,
-    /// Of all its probes together.
-    pub weight: f64,
+    /// How many times their expected noise its probes lie from the level.
+    pub dispersion: f64,
+    /// The sum of its probes' precisions.
+    pub precision: f64,
 }
 
 impl Stretch {
-    /// `scale` is the whole sample's.
-    pub fn fit(profile: &Profile, probes: Range<usize>, scale: f64) -> Self {
-        dispatch(Fit { profile, probes, scale })
+    pub fn fit(signal: &Signal, probes: Range<usize>, settings: &Settings) -> Self {
+        dispatch(Fit { signal, probes, settings })
+    }
+
+    /// From the first of `parts` to the last, with their mean level. There must be one at least.
+    pub fn joined(parts: &[Self]) -> Self {
+        let precision = parts.iter().map(|part| part.precision).sum::<f64>();
+        let mean = |of: fn(&Self) -> f64| {
+            parts.iter().map(|part| of(part) * part.precision).sum::<f64>() / precision
+        };
+        Self {
+            start: parts[0].start,
+            stop: parts[parts.len() - 1].stop,
+            level: mean(|part| part.level),
+            dispersion: mean(|part| part.dispersion),
+            precision,
+        }
     }
 
     pub fn probes(&self) -> Range<usize> {
@@ -36,23 +49,23 @@ impl Stretch {
         self.stop - self.start
     }
 
-    /// A probe's distance from the level, in scales, squared.
-    pub fn misfit(&self, profile: &Profile, probe: usize) -> f64 {
-        profile.weight(probe) * ((profile.values()[probe] - self.level) / self.scale).powi(2)
+    /// The variance of a typical probe in it.
+    pub fn probe_variance(&self) -> f64 {
+        self.dispersion.powi(2) * self.len() as f64 / self.precision
+    }
+
+    /// A probe's squared distance from the level, in Student-t scales.
+    pub fn squared_z(&self, signal: &Signal, probe: usize) -> f64 {
+        signal.precision(probe)
+            * ((signal.values[probe] - self.level) / (SCALE_PER_SD * self.dispersion)).powi(2)
     }
 }
 
-/// The weighted mean of the levels; NaN if there are none.
-pub fn mean_level<'a>(stretches: impl IntoIterator<Item = &'a Stretch>) -> f64 {
-    let add = |(sum, weight), part: &Stretch| (sum + part.level * part.weight, weight + part.weight);
-    let (sum, weight) = stretches.into_iter().fold((0.0, 0.0), add);
-    sum / weight
-}
-
+/// Iteratively reweighted least squares for the location and scale of a Student t.
 struct Fit<'a> {
-    profile: &'a Profile<'a>,
+    signal: &'a Signal<'a>,
     probes: Range<usize>,
-    scale: f64,
+    settings: &'a Settings,
 }
 
 impl WithSimd for Fit<'_> {
@@ -60,37 +73,41 @@ impl WithSimd for Fit<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Stretch {
-        let Self { profile, probes, scale } = self;
-        let (values, last_values) = profile.values()[probes.clone()].as_chunks::<LANES>();
-        let weights = profile.weights().map(|weights| weights[probes.clone()].as_chunks::<LANES>().0);
+        let Self { signal, probes, settings } = self;
+        let (df, prior_probes) = (settings.robust_df, settings.piece_prior_probes);
+        let (values, last_values) = signal.values[probes.clone()].as_chunks::<LANES>();
+        let (inverse_sds, last_inverse_sds) = signal.inverse_sds[probes.clone()].as_chunks::<LANES>();
         // Lanes past the end have no weight.
         let mut last = ([0.0; LANES], [0.0; LANES]);
-        for (lane, probe) in (probes.end - last_values.len()..probes.end).enumerate() {
-            (last.0[lane], last.1[lane]) = (profile.values()[probe], profile.weight(probe));
-        }
+        last.0[..last_values.len()].copy_from_slice(last_values);
+        last.1[..last_values.len()].copy_from_slice(last_inverse_sds);
 
-        let (mut level, mut variance) = (rough_median(&profile.values()[probes.clone()]), scale * scale);
-        let mut weight = 0.0;
+        let expected = SCALE_PER_SD.powi(2);
+        let (mut level, mut squared_scale) = (rough_median(&signal.values[probes.clone()]), expected);
+        let mut precision = 0.0;
         for _ in 0..REWEIGHTINGS {
             let mut sums = [Lanes::splat(simd, 0.0); 4];
-            for at in 0..=values.len() {
-                let (value, weight) = match values.get(at) {
-                    Some(&value) => (value, weights.map_or([1.0; LANES], |weights| weights[at])),
-                    None => last,
-                };
-                let (residual, weight) = (Lanes::new(simd, value) - level, Lanes::new(simd, weight));
+            for (values, inverse_sds) in values.iter().zip(inverse_sds).chain([(&last.0, &last.1)]) {
+                let inverse_sd = Lanes::new(simd, inverse_sds.map(f64::from));
+                let (residual, precision) = (Lanes::new(simd, *values) - level, inverse_sd * inverse_sd);
                 let square = residual * residual;
-                let say = weight * (ROBUST_DF + 1.0) / (weight * square * variance.recip() + ROBUST_DF);
-                sums = [sums[0] + weight, sums[1] + say, sums[2] + say * residual, sums[3] + say * square];
+                let weight = precision * (df + 1.0) / (precision * square * squared_scale.recip() + df);
+                sums = [
+                    sums[0] + precision,
+                    sums[1] + weight,
+                    sums[2] + weight * residual,
+                    sums[3] + weight * square,
+                ];
             }
-            let [total, say, first, second] = sums.map(|sum| sum.values.iter().sum::<f64>());
-            let step = if say > 0.0 { first / say } else { 0.0 };
-            let squares = second - first * step + SCALE_PRIOR_PROBES * scale * scale;
+            let [total, weight, first, second] = sums.map(|sum| sum.values.iter().sum::<f64>());
+            let step = if weight > 0.0 { first / weight } else { 0.0 };
+            let squares = second - first * step + prior_probes * expected;
             // Runs of equal values must not make a stretch look free of noise.
-            variance = (squares / (probes.len() as f64 - 1.0 + SCALE_PRIOR_PROBES)).max(scale * scale / 4.0);
-            (level, weight) = (level + step, total);
+            squared_scale = (squares / (probes.len() as f64 - 1.0 + prior_probes)).max(expected / 4.0);
+            (level, precision) = (level + step, total.max(f64::MIN_POSITIVE));
         }
-        Stretch { start: probes.start, stop: probes.end, level, scale: variance.sqrt(), weight }
+        let dispersion = (squared_scale / expected).sqrt();
+        Stretch { start: probes.start, stop: probes.end, level, dispersion, precision }
     }
 }
 

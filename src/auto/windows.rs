@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use super::Settings;
+use super::probes::weighted_median;
+
 #[derive(Debug, Clone)]
 pub struct Window {
     pub sequence: usize,
@@ -34,4 +37,15 @@ pub fn thinned(mut windows: Vec<Window>, items: usize) -> Vec<Window> {
         wanted
     });
     windows
+}
+
+/// The weight of each stretch in learning a prior, from its expected number of changes and its number of probes.
+///
+/// A stretch with far more changes than is typical, such as a shattered chromosome, counts for less,
+/// so that it does not make changes look common everywhere else.
+pub fn influences(changes_and_probes: &[(f64, f64)], settings: &Settings) -> Vec<f64> {
+    let rates = changes_and_probes.iter().map(|&(changes, probes)| (changes / probes, probes));
+    let most_rate = settings.most_influence * weighted_median(rates.collect());
+    let influence = |&(changes, probes): &(f64, f64)| (most_rate * probes + settings.prior_changes) / changes;
+    changes_and_probes.iter().map(|stretch| influence(stretch).min(1.0)).collect()
 }

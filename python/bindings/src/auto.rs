@@ -1,170 +1,145 @@
 //! Bindings of `parsicnv::auto`.
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
-use parsicnv::auto::grid::PerLevel;
-use parsicnv::auto::{
-    Background, Baseline, Prior, Probes, Segment, Segmentation, ShortChanges, State, Survey,
-};
-use parsicnv::hmm::{Emissions, Hmm};
+use parsicnv::auto::broad::grid::PerLevel;
+use parsicnv::auto::short::prior::{Kind, PerHeight};
+use parsicnv::auto::{self, Prior, Probes, Segment, Settings};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::runner::{Runner, to_python};
 use crate::sample::Sample;
 
-/// Borrows more of a `parsicnv.data.sample.Sample`.
-struct PlacedSample<'py> {
-    sample: Sample<'py>,
+/// Borrows what a `parsicnv.data.sample.Sample` has beyond its profile.
+#[derive(FromPyObject)]
+struct Layout<'py> {
     starts: PyReadonlyArray1<'py, i64>,
+    ends: PyReadonlyArray1<'py, i64>,
     autosomal: PyReadonlyArray1<'py, bool>,
+    is_sequencing: bool,
 }
 
-impl<'py> PlacedSample<'py> {
-    fn new(sample: &Bound<'py, PyAny>) -> PyResult<Self> {
-        let (starts, autosomal) =
-            (sample.getattr("starts")?.extract()?, sample.getattr("autosomal")?.extract()?);
-        Ok(Self { sample: sample.extract()?, starts, autosomal })
-    }
+/// Mirrors a prior of the core crate. Python gets it as a class, and gives any object with the same attributes.
+macro_rules! mirror {
+    ($name:ident { $($field:ident: $kind:ty),+ }) => {
+        #[derive(Clone, FromPyObject)]
+        #[pyclass(frozen, get_all, module = "parsicnv._core")]
+        struct $name {
+            $($field: $kind),+
+        }
 
-    fn probes(&self) -> PyResult<Probes<'_>> {
-        Probes::new(self.sample.profile()?, self.starts.as_slice()?, self.autosomal.as_slice()?)
-            .map_err(to_python)
+        impl From<$name> for auto::$name {
+            fn from($name { $($field),+ }: $name) -> Self {
+                Self { $($field),+ }
+            }
+        }
+
+        impl From<auto::$name> for $name {
+            fn from(auto::$name { $($field),+ }: auto::$name) -> Self {
+                Self { $($field),+ }
+            }
+        }
+    };
+}
+
+mirror!(BroadPrior { jump_rates: [f64; 2], focal_rate: f64, neutral_shares: [f64; 2], levels: PerLevel });
+mirror!(ShortPrior { rates: [f64; 2], end_rates: [f64; 2], sequels: [f64; 3], heights: PerHeight });
+
+/// Borrows the priors of a `parsicnv.methods.auto.AutoModel`.
+#[derive(FromPyObject)]
+struct Model {
+    broad: BroadPrior,
+    short: ShortPrior,
+}
+
+impl From<Model> for Prior {
+    fn from(model: Model) -> Self {
+        Self { broad: model.broad.into(), short: model.short.into() }
     }
 }
 
-#[derive(FromPyObject, IntoPyObject)]
-#[pyo3(from_item_all)]
-struct PriorFields {
-    jump_rates: [f64; 2],
-    focal_rate: f64,
-    baseline_shares: [f64; 2],
-    levels: PerLevel,
-}
-
-impl From<PriorFields> for Prior {
-    fn from(PriorFields { jump_rates, focal_rate, baseline_shares, levels }: PriorFields) -> Self {
-        Self { jump_rates, focal_rate, baseline_shares, levels }
-    }
+/// `parsicnv::auto::Calls`, with one array for each field of the segments.
+#[pyclass(frozen, get_all, module = "parsicnv._core")]
+struct AutoCalls {
+    starts: Py<PyArray1<i64>>,
+    earliest: Py<PyArray1<i64>>,
+    latest: Py<PyArray1<i64>>,
+    states: Py<PyArray1<u8>>,
+    levels: Py<PyArray1<f64>>,
+    confidences: Py<PyArray1<f64>>,
+    probabilities: Py<PyArray2<f64>>,
+    outliers: Py<PyArray1<bool>>,
+    broad: BroadPrior,
+    short: ShortPrior,
+    neutral_band: f64,
+    short_changes: usize,
 }
 
 #[pyfunction]
-fn check_level_prior(prior: PriorFields) -> PyResult<()> {
-    Prior::from(prior).check().map_err(to_python)
+#[pyo3(signature = (sample, runner, *, depths, model, sensitivity, exact_baseline))]
+fn call_auto(
+    sample: Bound<'_, PyAny>,
+    runner: &Runner,
+    depths: Option<PyReadonlyArray1<f64>>,
+    model: Option<Model>,
+    sensitivity: f64,
+    exact_baseline: bool,
+) -> PyResult<AutoCalls> {
+    let py = sample.py();
+    let (arrays, layout): (Sample, Layout) = (sample.extract()?, sample.extract()?);
+    let (starts, ends) = (layout.starts.as_slice()?, layout.ends.as_slice()?);
+    let depths = depths.as_ref().map(|depths| depths.as_slice()).transpose()?;
+    let probes = Probes::new(arrays.profile()?, starts, layout.autosomal.as_slice()?)
+        .and_then(|probes| probes.with_ends(ends))
+        .and_then(|probes| depths.map_or(Ok(probes), |depths| probes.with_depths(depths)))
+        .map_err(to_python)?;
+    let platform = if layout.is_sequencing { Settings::for_sequencing() } else { Settings::default() };
+    let (settings, prior) = (Settings { sensitivity, exact_baseline, ..platform }, model.map(Prior::from));
+
+    // NumPy asks for huge pages, which spares most of the page faults.
+    let probabilities = PyArray2::zeros(py, [3, starts.len()], false);
+    let mut writable = probabilities.readwrite();
+    let cells = writable.as_slice_mut()?;
+    let calls = runner.run(py, |monitor| auto::call(&probes, prior.as_ref(), &settings, cells, monitor))?;
+
+    let segments = || calls.segments.iter();
+    let indices = |field: fn(&Segment) -> usize| PyArray1::from_iter(py, segments().map(|s| field(s) as i64));
+    let numbers = |field: fn(&Segment) -> f64| PyArray1::from_iter(py, segments().map(field));
+    Ok(AutoCalls {
+        starts: indices(|segment| segment.start).unbind(),
+        earliest: indices(|segment| segment.earliest).unbind(),
+        latest: indices(|segment| segment.latest).unbind(),
+        states: PyArray1::from_iter(py, segments().map(|segment| segment.state as u8)).unbind(),
+        levels: numbers(|segment| segment.level).unbind(),
+        confidences: numbers(|segment| segment.confidence).unbind(),
+        probabilities: probabilities.clone().unbind(),
+        outliers: calls.outliers.into_pyarray(py).unbind(),
+        broad: calls.prior.broad.into(),
+        short: calls.prior.short.into(),
+        neutral_band: calls.neutral_band,
+        short_changes: calls.short_changes,
+    })
 }
 
-/// The tables, means, scales and degrees of freedom of a hidden Markov model, its states' classes, and its noise.
-#[derive(FromPyObject)]
-struct ShortFields(Vec<Vec<f64>>, Vec<f64>, Vec<f64>, Option<f64>, Vec<usize>, f64);
-
-/// A sample's segmentation, and the prior that it was made with.
-#[pyclass(frozen, module = "parsicnv._core")]
-struct Levels {
-    sample: Py<PyAny>,
-    segmentation: Segmentation,
-    prior: Prior,
+#[pyfunction]
+fn check_auto_model(model: Model) -> PyResult<()> {
+    Prior::from(model).check().map_err(to_python)
 }
 
-#[pymethods]
-impl Levels {
-    #[new]
-    fn new(
-        sample: Bound<'_, PyAny>,
-        baseline: Option<f64>,
-        fixed: bool,
-        prior: Option<PriorFields>,
-        sensitivity: f64,
-        runner: &Runner,
-    ) -> PyResult<Self> {
-        let placed = PlacedSample::new(&sample)?;
-        let probes = placed.probes()?;
-        let baseline =
-            baseline.map_or(Baseline::Commonest, if fixed { Baseline::Fixed } else { Baseline::Suggested });
-        let (segmentation, prior) = runner.run(sample.py(), |monitor| {
-            let survey = Survey::new(&probes, baseline, monitor)?;
-            let prior = prior.map_or_else(|| survey.prior().clone(), Prior::from);
-            Ok((survey.segment(&prior, sensitivity, monitor)?, prior))
-        })?;
-        Ok(Self { sample: sample.unbind(), segmentation, prior })
-    }
-
-    #[getter]
-    fn prior(&self) -> PriorFields {
-        let Prior { jump_rates, focal_rate, baseline_shares, levels } = self.prior;
-        PriorFields { jump_rates, focal_rate, baseline_shares, levels }
-    }
-
-    #[getter]
-    fn baseline(&self) -> f64 {
-        self.segmentation.baseline
-    }
-
-    #[getter]
-    fn band(&self) -> f64 {
-        self.segmentation.band
-    }
-
-    #[getter]
-    fn scale(&self) -> f64 {
-        self.segmentation.scale()
-    }
-
-    fn is_dense(&self, py: Python<'_>, runner: &Runner) -> PyResult<bool> {
-        let placed = PlacedSample::new(self.sample.bind(py))?;
-        let probes = placed.probes()?;
-        runner.run(py, |_| Ok(self.segmentation.is_dense(&probes)))
-    }
-
-    fn residuals<'py>(&self, py: Python<'py>, runner: &Runner) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let placed = PlacedSample::new(self.sample.bind(py))?;
-        let probes = placed.probes()?;
-        let residuals =
-            runner.run(py, |_| Ok(Background::new(&probes, &self.segmentation).residuals(self.scale())))?;
-        Ok(residuals.into_pyarray(py))
-    }
-
-    fn calls<'py>(
-        &self,
-        py: Python<'py>,
-        short: Option<ShortFields>,
-        runner: &Runner,
-    ) -> PyResult<Bound<'py, PyDict>> {
-        let placed = PlacedSample::new(self.sample.bind(py))?;
-        let probes = placed.probes()?;
-        // NumPy asks for huge pages, which spares most of the page faults.
-        let probabilities = PyArray2::zeros(py, [3, placed.starts.len()?], false);
-        let mut writable = probabilities.readwrite();
-        let cells = writable.as_slice_mut()?;
-        let calls = runner.run(py, |monitor| match short {
-            None => self.segmentation.calls(&probes, cells, monitor),
-            Some(ShortFields(tables, means, sds, df, classes, scale)) => {
-                let sides = classes.into_iter().map(|code| State::THREE[code]).collect();
-                let model =
-                    ShortChanges::new(Hmm::new(tables, Emissions::new(means, sds, df)?)?, sides, scale)?;
-                Background::new(&probes, &self.segmentation).calls(&model, cells, monitor)
-            }
-        })?;
-
-        let found = PyDict::new(py);
-        let indices = |field: fn(&Segment) -> usize| {
-            PyArray1::from_iter(py, calls.segments.iter().map(|s| field(s) as i64))
-        };
-        let numbers = |field: fn(&Segment) -> f64| PyArray1::from_iter(py, calls.segments.iter().map(field));
-        found.set_item("starts", indices(|segment| segment.start))?;
-        found.set_item("earliest", indices(|segment| segment.earliest))?;
-        found.set_item("latest", indices(|segment| segment.latest))?;
-        found.set_item("levels", numbers(|segment| segment.level))?;
-        found.set_item("confidences", numbers(|segment| segment.confidence))?;
-        found.set_item(
-            "states",
-            PyArray1::from_iter(py, calls.segments.iter().map(|segment| segment.state as u8)),
-        )?;
-        found.set_item("probabilities", &probabilities)?;
-        found.set_item("outliers", calls.outliers.into_pyarray(py))?;
-        Ok(found)
-    }
+#[pyfunction]
+fn short_prior_of_kinds(rates: Vec<f64>, heights: Vec<f64>, lengths: Vec<f64>) -> ShortPrior {
+    let kinds = rates.into_iter().zip(heights).zip(lengths).map(|((rate, height), length)| Kind {
+        rate,
+        height,
+        length,
+    });
+    auto::ShortPrior::of_kinds(kinds, &Settings::default()).into()
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Levels>()?;
-    module.add_function(wrap_pyfunction!(check_level_prior, module)?)
+    module.add_class::<AutoCalls>()?;
+    module.add_class::<BroadPrior>()?;
+    module.add_class::<ShortPrior>()?;
+    module.add_function(wrap_pyfunction!(call_auto, module)?)?;
+    module.add_function(wrap_pyfunction!(check_auto_model, module)?)?;
+    module.add_function(wrap_pyfunction!(short_prior_of_kinds, module)?)
 }

@@ -1,30 +1,52 @@
-from collections.abc import Mapping
-from typing import Any, final
+from collections.abc import Sequence
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
 
 from parsicnv._core.runner import Runner
-from parsicnv.data.sample import Floats, Sample
+from parsicnv.data.sample import Floats, Indices, Mask, Sample
+from parsicnv.methods.auto import AutoModel
 
 @final
-class Levels:
-    def __init__(
-        self,
-        sample: Sample,
-        baseline: float | None,
-        fixed: bool,
-        prior: Mapping[str, Any] | None,
-        sensitivity: float,
-        runner: Runner,
-    ) -> None: ...
-    @property
-    def prior(self) -> dict[str, Any]: ...
-    @property
-    def baseline(self) -> float: ...
-    @property
-    def band(self) -> float: ...
-    @property
-    def scale(self) -> float: ...
-    def is_dense(self, runner: Runner) -> bool: ...
-    def residuals(self, runner: Runner) -> Floats: ...
-    def calls(self, short: tuple[Any, ...] | None, runner: Runner) -> dict[str, Any]: ...
+class BroadPrior:
+    jump_rates: list[float]
+    focal_rate: float
+    neutral_shares: list[float]
+    levels: list[float]
 
-def check_level_prior(prior: Mapping[str, Any]) -> None: ...
+@final
+class ShortPrior:
+    rates: list[float]
+    end_rates: list[float]
+    sequels: list[float]
+    heights: list[float]
+
+@final
+class AutoCalls:
+    starts: Indices
+    earliest: Indices
+    latest: Indices
+    states: NDArray[np.uint8]
+    levels: Floats
+    confidences: Floats
+    probabilities: Floats
+    outliers: Mask
+    broad: BroadPrior
+    short: ShortPrior
+    neutral_band: float
+    short_changes: int
+
+def call_auto(
+    sample: Sample,
+    runner: Runner,
+    *,
+    depths: Floats | None,
+    model: AutoModel | None,
+    sensitivity: float,
+    exact_baseline: bool,
+) -> AutoCalls: ...
+def check_auto_model(model: AutoModel) -> None: ...
+def short_prior_of_kinds(
+    rates: Sequence[float], heights: Sequence[float], lengths: Sequence[float]
+) -> ShortPrior: ...

@@ -1,30 +1,18 @@
-"""The default caller: an HMM over levels and, where short changes abound, the parsimonious one as well."""
+"""The default caller: one model of broad levels, short changes, waves and noise, learnt from each sample."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Final, Self
+from dataclasses import asdict, dataclass, fields
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
 from parsicnv import _core
-from parsicnv.data.frames import GAIN, LOSS, PROBABILITIES, STATES
-from parsicnv.data.sample import Floats, Indices, Sample
-from parsicnv.errors import InputError
+from parsicnv.data.frames import PROBABILITIES
+from parsicnv.data.sample import Indices, Sample
 from parsicnv.methods.base import Method, Model
-from parsicnv.methods.hmm_model import HMMModel, class_codes
-from parsicnv.methods.segmentation import Codes, Segmentation
-from parsicnv.methods.short_changes import fit_short_changes
-from parsicnv.options import check_number, option
-from parsicnv.preprocess.empty_bins import without_failed_bins
+from parsicnv.methods.segmentation import Segmentation
+from parsicnv.options import option
 from parsicnv.preprocess.prepare import Center
-
-CLASSES: Final = ("deep_loss", *STATES, "amplification")
-
-# In a pure diploid sample, fewer than 0.9 copies or more than 4.6.
-_EXTREME_LEVEL = 1.2
-# With fewer chromosomes, the commonest level may well be a changed one.
-_GENOME_CHROMOSOMES = 3
 
 
 def _sensitivity_option() -> float:
@@ -33,152 +21,152 @@ def _sensitivity_option() -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Method):
-    """Learns each sample's noise, baseline and kinds of change, and so needs no tuning.
-
-    With `center` as "median" or "mode" it goes on to find the baseline itself; "none" or a number fixes it.
-    """
+    """Learns each sample's noise and kinds of change, and so needs no tuning."""
 
     name: ClassVar[str] = "auto"
 
     sensitivity: float = _sensitivity_option()
 
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
-        sound = without_failed_bins(sample)
-        model, levels = self._fit(sound, runner)
-        if self.sensitivity != 1:
-            return model.segment(sample, runner)
-        return _with_failures(_calls(model, levels, sound, runner), sound, sample)
+        calls = _call(self, sample, runner)
+        return _segmentation(calls, self._learnt(calls), sample)
 
     def fit(self, sample: Sample, runner: _core.Runner) -> "AutoModel":
-        return self._fit(without_failed_bins(sample), runner)[0]
+        return self._learnt(_call(self, sample, runner))
 
-    def _fit(self, sample: Sample, runner: _core.Runner) -> tuple["AutoModel", _core.Levels]:
-        """What is learnt does not depend on the sensitivity."""
-        levels = _segment(sample, self.center, None, 1.0, runner)
-        short = None
-        if levels.is_dense(runner):
-            short = fit_short_changes(
-                replace(sample.observed, values=levels.residuals(runner)), levels.scale, runner
-            )
-        settings: dict[str, Any] = {"center": self.center, "sensitivity": self.sensitivity}
-        return AutoModel(prior=levels.prior, short_changes=short, scale=levels.scale, **settings), levels
+    def _learnt(self, calls: _core.AutoCalls) -> "AutoModel":
+        broad, short = _copied(BroadPrior, calls.broad), _copied(ShortPrior, calls.short)
+        return AutoModel(broad=broad, short=short, center=self.center, sensitivity=self.sensitivity)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BroadPrior:
+    """How often the level jumps, and where to. Rates are per probe."""
+
+    jump_rates: list[float]
+    """From a neutral level, and from a changed one."""
+    focal_rate: float
+    """Of changes after which the level goes on as before."""
+    neutral_shares: list[float]
+    """The chance of a neutral level at the start of a chromosome, and after a jump from a changed level."""
+    levels: list[float]
+    """The distribution of changed levels, over a grid from -6.7 to 6.4."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShortPrior:
+    """How often changes of a few probes come, and what they are like. Rates are per probe."""
+
+    rates: list[float]
+    """Outside a cluster of changes, and within one."""
+    end_rates: list[float]
+    """The chance that a change ends after its first probe, and after a later one."""
+    sequels: list[float]
+    """The chances that a change is followed by the end of its cluster, by a gap, and by another change."""
+    heights: list[float]
+    """The distribution of their heights, over a grid from -10 to 8."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class AutoModel(Model):
-    """What `Auto` learns of the changes. Noise and baseline are measured anew on each sample."""
+    """What `Auto` learns of the changes. Noise, waves and baseline are measured anew on each sample."""
 
     name: ClassVar[str] = "auto"
 
-    prior: Mapping[str, Any]
-    """The `jump_rates`, `focal_rate`, `baseline_shares` and `levels` of the model over levels."""
-    short_changes: HMMModel | None
-    """The parsimonious model of what the broad levels leave, if short changes were dense."""
-    scale: float
-    """Of the noise in training. A noisier sample is shrunk to it before `short_changes` sees it."""
+    broad: BroadPrior
+    short: ShortPrior
     sensitivity: float = _sensitivity_option()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _core.check_level_prior(self.prior)
-        check_number("scale", self.scale, 1e-6)
-        if self.short_changes and set(self.short_changes.classes) != set(STATES):
-            raise InputError("the model of short changes must have the states loss, neutral and gain")
-
-    @property
-    def order(self) -> int:
-        return self.short_changes.order if self.short_changes else 1
+        _core.check_auto_model(self)
 
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
-        sound = without_failed_bins(sample)
-        levels = _segment(sound, self.center, self.prior, self.sensitivity, runner)
-        return _with_failures(_calls(self, levels, sound, runner), sound, sample)
+        return _segmentation(_call(self, sample, runner), self, sample)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "sensitivity": self.sensitivity,
-            "scale": self.scale,
-            "prior": dict(self.prior),
-            "short_changes": self.short_changes and self.short_changes.to_dict(),
-        }
+        return {"sensitivity": self.sensitivity, "broad": asdict(self.broad), "short": asdict(self.short)}
 
     @classmethod
     def from_dict(cls, content: dict[str, Any], center: Center) -> Self:
-        short = content["short_changes"]
-        return cls(
-            center=center,
-            short_changes=None if short is None else HMMModel.from_dict(short, "none"),
-            **{name: content[name] for name in ("sensitivity", "scale", "prior")},
-        )
+        if content["version"] == 1:
+            # With either rule, that caller went on to find the baseline itself.
+            center = "auto" if center in ("median", "mode") else center
+            broad, short = _priors_of_version_1(content)
+        else:
+            broad, short = BroadPrior(**content["broad"]), ShortPrior(**content["short"])
+        return cls(center=center, broad=broad, short=short, sensitivity=content["sensitivity"])
 
     def __repr__(self) -> str:
-        jumps, focal = 1 / self.prior["jump_rates"][0], 1 / self.prior["focal_rate"]
-        broad = f"AutoModel: a jump every {jumps:,.0f} probes, a focal change every {focal:,.0f}"
-        return f"{broad}\nShort changes: {self.short_changes!r}" if self.short_changes else broad
-
-
-def _segment(
-    sample: Sample, center: Center, prior: Mapping[str, Any] | None, sensitivity: float, runner: _core.Runner
-) -> _core.Levels:
-    observed, fixed = sample.observed, center not in ("median", "mode")
-    is_genome = len(set(observed.chroms[observed.autosomal])) >= _GENOME_CHROMOSOMES
-    baseline = 0.0 if fixed else None if is_genome else -sample.shift
-    return _core.Levels(observed, baseline, fixed, prior, sensitivity, runner)
-
-
-def _calls(model: AutoModel, levels: _core.Levels, sample: Sample, runner: _core.Runner) -> Segmentation:
-    short, engine = model.short_changes, None
-    if short:
-        tables = [table.ravel().tolist() for table in (short.start, *short.transitions)]
-        engine = (
-            tables,
-            short.means.tolist(),
-            short.sds.tolist(),
-            short.df,
-            class_codes(short.classes),
-            model.scale,
+        rates = self.broad.jump_rates[0], self.broad.focal_rate, self.short.rates[0]
+        jump, focal, short = (f"{1 / rate:,.0f}" for rate in rates)
+        return (
+            f"AutoModel: a jump every {jump} probes, a focal change every {focal}, a short one every {short}"
         )
-    found = levels.calls(engine, runner)
+
+
+_Prior = TypeVar("_Prior", BroadPrior, ShortPrior)
+
+
+def _copied(kind: type[_Prior], learnt: _core.BroadPrior | _core.ShortPrior) -> _Prior:
+    return kind(**{field.name: getattr(learnt, field.name) for field in fields(kind)})
+
+
+def _priors_of_version_1(content: dict[str, Any]) -> tuple[BroadPrior, ShortPrior]:
+    """Its prior over levels carries over. Each changed state of its HMM becomes a kind of short change."""
+    levels, hmm = dict(content["prior"]), content["short_changes"]
+    broad = BroadPrior(neutral_shares=levels.pop("baseline_shares"), **levels)
+    if hmm is None:
+        # Short changes were then counted among the focal ones, and had no heights of their own.
+        short = _core.short_prior_of_kinds([broad.focal_rate / 2] * 2, [-1, 0.58], [4, 4])
+    else:
+        table, neutral = np.array(hmm["transitions"][-1]), hmm["classes"].index("neutral")
+        changed = [state for state, name in enumerate(hmm["classes"]) if name != "neutral"]
+        after_run_of = [table[(state,) * (table.ndim - 1)] for state in range(len(hmm["classes"]))]
+        short = _core.short_prior_of_kinds(
+            [after_run_of[neutral][state] for state in changed],
+            [hmm["means"][state] for state in changed],
+            [1 / (1 - after_run_of[state][state]) for state in changed],
+        )
+    return broad, _copied(ShortPrior, short)
+
+
+def _call(method: Auto | AutoModel, sample: Sample, runner: _core.Runner) -> _core.AutoCalls:
+    observed = sample.observed
+    return _core.call_auto(
+        observed,
+        runner,
+        depths=observed.signals.get("depth", None),
+        model=method if isinstance(method, AutoModel) else None,
+        sensitivity=method.sensitivity,
+        exact_baseline=method.center != "auto",
+    )
+
+
+def _segmentation(calls: _core.AutoCalls, model: AutoModel, sample: Sample) -> Segmentation:
     return Segmentation.from_starts(
         sample.observed,
-        found["starts"],
-        found["states"],
+        calls.starts,
+        calls.states,
         segment_columns={
-            "log2": found["levels"],
-            "class": _classes(found["states"], found["levels"]),
-            "confidence": found["confidences"],
-            **_intervals(sample.observed, found["earliest"], found["latest"]),
+            "log2": calls.levels,
+            "confidence": calls.confidences,
+            **_intervals(sample.observed, calls.earliest, calls.latest),
         },
         probe_columns={
-            **dict(zip(PROBABILITIES, found["probabilities"], strict=True)),
-            "outlier": found["outliers"],
+            **dict(zip(PROBABILITIES, calls.probabilities, strict=True)),
+            "outlier": calls.outliers,
         },
         summary={
-            "neutral_band": levels.band,
-            "short_changes": short is not None,
-            "order": model.order,
-            "leaves": short.n_leaves if short else 1,
-            "converged": short.converged if short else True,
+            "neutral_band": calls.neutral_band,
+            "short_changes": calls.short_changes > 0,
+            # The columns that the higher-order HMM has, with the values of a first-order chain.
+            "order": 1,
+            "leaves": 1,
+            "converged": True,
         },
         model=model,
-        shift=levels.baseline,
     ).spread(sample)
-
-
-def _with_failures(calls: Segmentation, sound: Sample, sample: Sample) -> Segmentation:
-    """Flags the bins that `sound` lacks as outliers."""
-    if sound is sample:
-        return calls
-    outliers = pl.Series(calls.probe_columns["outlier"]) | pl.Series(sample.present & ~sound.present)
-    return replace(calls, probe_columns={**calls.probe_columns, "outlier": outliers})
-
-
-def _classes(states: Codes, levels: Floats) -> pl.Series:
-    deep, amplified = (
-        (states == LOSS) & (levels < -_EXTREME_LEVEL),
-        (states == GAIN) & (levels > _EXTREME_LEVEL),
-    )
-    return pl.Series(states + 1 - deep + amplified, dtype=pl.UInt8).cat.to(pl.Enum(CLASSES))
 
 
 def _intervals(sample: Sample, earliest: Indices, latest: Indices) -> dict[str, pl.Series]:
