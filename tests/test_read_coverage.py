@@ -72,6 +72,13 @@ def test_a_wide_table_of_counts_needs_its_scale_stated(save):
     assert pc.read_probes(path, scale="counts")["sample", "count"].rows()[::8] == [("A", 501), ("B", 71)]
 
 
+def test_named_regions_with_counts_need_their_scale_stated(save):
+    path = save("S.bed", "".join(f"1\t{at}00\t{at}99\tG\t50{at}\n" for at in range(1, 9)))
+    with pytest.raises(pc.InputError, match="--scale counts"):
+        pc.read_probes(path)
+    assert pc.read_probes(path, scale="counts")["count"][0] == 501
+
+
 def test_allele_counts_alone_are_read_as_they_are(save):
     sites = pc.read_probes(
         save("S.csv", "chrom,pos,normal_ref,normal_alt,tumour_ref,tumour_alt\n1,5,1,2,3,4\n")

@@ -62,7 +62,13 @@ def test_annotation_whose_values_agree_is_no_sample_and_is_not_dropped_silently(
     [
         *(
             (heading, "A")
-            for heading in ("log2_TNratio_corrected", "adjusted_log_ratio", "tumour", "logR_gc2")
+            for heading in (
+                "log2_TNratio_corrected",
+                "adjusted_log_ratio",
+                "tumour",
+                "logR_gc2",
+                "Log Ratio (base 2)",
+            )
         ),
         *(("GM05296", "GM05296"), ("T7_log2", "T7"), ("Mary.Log R Ratio", "Mary")),
     ],
@@ -185,6 +191,11 @@ def test_agilents_flagged_features_have_no_value_and_what_is_left_out_is_a_warni
     with pytest.warns(UserWarning, match="1 marked as control|2 saturated or non-uniform") as caught:
         assert pc.read_probes(path)["log2"].to_list() == [0.0, None, None]
     assert len(caught) == 2
+
+
+def test_weights_that_are_all_zero_are_not_used(save):
+    with pytest.warns(UserWarning, match="all zero"):
+        assert "weight" not in pc.read_probes(save(BINS.with_columns(log2=NOISE, weight=0))).columns
 
 
 def test_signals_get_their_standard_names(save):

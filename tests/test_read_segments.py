@@ -24,6 +24,7 @@ def save(tmp_path):
             "GDC_Aliquot Chromosome Start End Copy_Number Major_Copy_Number Minor_Copy_Number",
             "{total} {major} {minor}",
         ),
+        ("Sample Chromosome Start End Total Minor", "{total} {minor}"),
         ("sample chr startpos endpos nMajor nMinor", "{major} {minor}"),
         ("ID chrom loc.start loc.end num.mark tcn.em lcn.em", "9 {total} {minor}"),
     ],
@@ -82,6 +83,13 @@ def test_penncnvs_calls_keep_their_samples_and_states(save):
     ]
     with pytest.raises(pc.InputError, match="line 5: 'chr3:5-9 numsnp=4' is not a call"):
         pc.read_segments(save(text + "chr3:5-9 numsnp=4"))
+
+
+def test_penncnvs_calls_as_a_table(save):
+    segments = pc.read_segments(
+        save("chr3\t11\t20\t1\tA\trs1\trs2\t\t5\nchr4\t11\t20\t3\tB\trs3\trs4\t\t6\n")
+    )
+    assert segments.rows() == [("A", "chr3", 10, 20, "loss", 5, 1), ("B", "chr4", 10, 20, "gain", 6, 3)]
 
 
 def test_a_list_of_locations_keeps_its_first_line(save):

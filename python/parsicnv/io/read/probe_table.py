@@ -236,6 +236,9 @@ class ProbeTable:
             frame = frame.with_columns(cells.is_true(pl.col("target")).alias("target"))
         if "gene" in self.roles and not self.table.top(self.roles["gene"]):
             frame = frame.with_columns(pl.when(~cells.missing(pl.col("gene"))).then("gene"))
+        if "weight" in self.roles and frame["weight"].max() == 0:
+            self.values.notes.append("the weights are all zero and are not used")
+            frame = frame.drop("weight")
         optional = [name for name in ("weight", "gene", *self.values.signals) if name in frame.columns]
         return frame.drop([name for name in optional if not frame[name].count()])
 

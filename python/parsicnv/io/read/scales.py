@@ -115,7 +115,7 @@ def not_log_ratios(subject: str, appearance: Appearance) -> InputError:
     if kind in _NEUTRAL:
         return InputError(
             f"{subject} are hardly ever negative and centre on {median:.3g}, like {SCALES[kind]};"
-            f" pass --scale {kind}; {insist}"
+            f" pass --scale {kind}, or --scale depths for coverage; {insist}"
         )
     return InputError(
         f"{subject} centre on {median:.4g}, like read counts or intensities;"

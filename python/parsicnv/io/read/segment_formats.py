@@ -1,5 +1,7 @@
 """The formats in which other tools write segments, and which column holds what in each."""
 
+import re
+
 import numpy as np
 
 from parsicnv.errors import InputError
@@ -16,9 +18,10 @@ _NAMES = {
     + " segmedianlogr medianlogr cnlrmedian segmedian segcn mean median value ratio",
     "n_probes": "nprobes nummark numprobes probes numpointscopyratio nummarkers markers numsnp bins nbins",
     "state": "state call status type svtype event",
-    "copies": "cn copynumber totalcn totalcopynumber tcnem tcn cnt modaltotalcn modalcn ntotal ntot",
-    "major": "majorcopynumber majorcn nmajor nmaj1a cn1 majorallelecopynumber modalhscn2",
-    "minor": "minorcopynumber minorcn nminor nmin1a cn2 lcnem lcn minorallelecopynumber modalhscn1",
+    "copies": "cn copynumber copies totalcopies totalcn totalcopynumber tcnem tcn cnt"
+    " modaltotalcn modalcn ntotal ntot",
+    "major": "major majorcopynumber majorcn nmajor nmaj1a cn1 majorallelecopynumber modalhscn2",
+    "minor": "minor minorcopynumber minorcn nminor nmin1a cn2 lcnem lcn minorallelecopynumber modalhscn1",
     "baf": "baf",
     "loh": "loh",
     "cell_fraction": "cellfraction",
@@ -54,6 +57,11 @@ def _is_plain_with_samples(file: Traits) -> bool:
     return file.has_columns("sample", "chrom", "start", "end", "state|nprobes|log2")
 
 
+def _is_penncnv_table(file: Traits) -> bool:
+    """PennCNV's calls as a table have the sample where Control-FREEC has the state, and then two markers."""
+    return file.has_shape(".iiittt.*") and not any(map(state_of, file.table.top(4)))
+
+
 def _is_cnvkit_bed(file: Traits) -> bool:
     """In place of a name and a score, CNVkit writes the sample and the copy number."""
     if not file.has_shape(".iiti") or len(file.table.rows) < 2:
@@ -82,6 +90,12 @@ _FORMATS = (
         lambda file: file.has_columns("chr", "ratio", "zscore"),
         one_based=True,
         sample_suffix=r"_(segments|aberrations)$",
+    ),
+    Format(
+        "PennCNV",
+        _is_penncnv_table,
+        BED_COLUMNS | {"copies": "4", "sample": "5", "n_probes": "9"},
+        one_based=True,
     ),
     Format(
         "Control-FREEC",
@@ -123,6 +137,8 @@ def recognise_segments(file: Traits, chosen: Chosen) -> tuple[Format, Roles]:
         raise InputError("this file gives the places of markers, not segments; it can serve as a probe map")
     format = first_match(_FORMATS, file)
     roles = assign(table, _USUAL_NAMES | {role: (key,) for role, key in format.columns.items()}, chosen)
+    if "minor" in roles and "total" in table.keys:
+        roles.setdefault("copies", table.keys.index("total"))
     if table.has_header:
         _add_igv_columns(table, roles, is_seg=format.title == "SEG", may_add_value="ignore" not in chosen)
     require_place(table, roles)
@@ -152,6 +168,10 @@ def _add_igv_columns(table: Table, roles: Roles, *, is_seg: bool, may_add_value:
     if (is_seg or table.keys[first] == "id") and first not in roles.values():
         roles.setdefault("sample", first)
     last = max(column for column, name in enumerate(table.names) if name or not column)
-    is_told_otherwise = roles.keys() & {"value", "copies", "major"} or last in roles.values()
+    is_told_otherwise = (
+        roles.keys() & {"value", "copies", "major", "minor"}
+        or last in roles.values()
+        or re.search("minor|major|confidence|probability", table.keys[last])
+    )
     if is_seg and may_add_value and not is_told_otherwise and not names_annotation(table.names[last]):
         roles["value"] = last

@@ -30,7 +30,7 @@ _MARKS = {
 # In `Weighted Log2 Ratio`, the first word is no sample.
 _DERIVED = re.compile(r"weighted|smooth(ed)?|segmented|error|pvalue|sd|stdev|stddev")
 _MEASUREMENT = re.compile(
-    r"(?<![a-z])(log|lrr|l2r|gc|cn|raw)(?![a-z])|ratio(?!n)|logr|correct|normali[sz]", re.I
+    r"(?<![a-z])(log|lrr|l2r|base|gc|cn|raw)(?![a-z])|ratio(?!n)|logr|correct|normali[sz]", re.I
 )
 
 

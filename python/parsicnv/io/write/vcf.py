@@ -115,11 +115,11 @@ def _reference_bases(content: Content, records: list[Record]) -> list[str]:
 
 def _position(record: Record) -> int:
     """The 1-based position of the base before the change, or of the first base if there is none before."""
-    return max(record.place()[0], 1)
+    return max(record.place[0], 1)
 
 
 def _info(record: Record, *, with_intervals: bool) -> str:
-    start, end = record.place()
+    start, end = record.place
     length = start - end if record.allele == "DEL" else end - start
     info = f"IMPRECISE;SVTYPE={record.allele};END={end};SVLEN={length}"
     if not with_intervals:

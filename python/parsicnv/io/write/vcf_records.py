@@ -1,6 +1,7 @@
 """Turns the calls of several samples into the records of a VCF, and says who else may carry each."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median_low
 from typing import NamedTuple
 
@@ -63,8 +64,9 @@ class Record:
             end_high=min(call.end_high, self.shared.end_high),
         )
 
+    @cached_property
     def place(self) -> tuple[int, int]:
-        """The calls' middle start and end, moved into the intervals that all calls allow."""
+        """The calls' middle start and end, moved into what all allow. It is read once all are added."""
         shared, calls = self.shared, self.calls.values()
         start = min(max(median_low(call.start for call in calls), shared.start_low), shared.start_high)
         end = min(max(median_low(call.end for call in calls), shared.end_low), shared.end_high)
@@ -117,7 +119,7 @@ def merge_calls(calls: pl.DataFrame) -> list[Record]:
                     reachable.append(record)
                     found.append(record)
                 record.add(call)
-        records += sorted(found, key=lambda record: (record.place(), record.change, record.allele))
+        records += sorted(found, key=lambda record: (record.place, record.change, record.allele))
     return records
 
 
@@ -131,7 +133,7 @@ def undecided_samples(
     """
     extents = content.segments.group_by("chrom").agg(pl.max("end"))
     offsets = dict(zip(extents["chrom"], extents["end"].cum_sum() - extents["end"], strict=True))
-    bounds = np.array([np.add(record.place(), offsets[record.chrom]) for record in records]).reshape(-1, 2)
+    bounds = np.array([np.add(record.place, offsets[record.chrom]) for record in records]).reshape(-1, 2)
     changes = np.array([_CHANGES.index(record.change) for record in records])
     offset = pl.col("chrom").replace_strict(offsets, return_dtype=pl.Int64)
     code = _CHANGE.replace_strict(_CHANGES, range(len(_CHANGES)), default=-1)

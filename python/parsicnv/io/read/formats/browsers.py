@@ -31,7 +31,7 @@ BEDGRAPH = Format(
 )
 BED = Format(
     "BED with values as scores",
-    lambda file: file.has_shape(".iit[n].?"),
+    lambda file: file.has_shape(".iitn.?") or (file.has_shape(".iiti.?") and len(set(file.table.top(4))) > 1),
     BED_COLUMNS | {"probe": "4", "value": "5"},
     one_based=False,
 )
