@@ -64,7 +64,9 @@ pub(super) fn spline(bins: &Bins, covariate: &[f64]) -> [Basis; 2] {
         for &bin in members.iter().filter(|&&bin| covariate[bin].is_finite()) {
             let x = covariate[bin].clamp(least, most);
             columns[0][bin] = ((x - middle) / scale) as f32;
-            for (column, beyond) in columns[1..].iter_mut().zip([a - x, b - x, middle - x, x - middle, x - c, x - d]) {
+            for (column, beyond) in
+                columns[1..].iter_mut().zip([a - x, b - x, middle - x, x - middle, x - c, x - d])
+            {
                 column[bin] = (beyond.max(0.0) / scale).powi(2) as f32;
             }
         }
@@ -76,7 +78,9 @@ pub(super) fn spline(bins: &Bins, covariate: &[f64]) -> [Basis; 2] {
 fn wave(bins: &Bins, gc: &[f32], window: usize) -> Basis {
     let mut column = vec![0.0; bins.len()];
     // A wave that fits into the bins only a few times could not be told from a change.
-    for members in Kind::BOTH.map(|kind| bins.of_kind(kind)).into_iter().filter(|bins| bins.len() > 16 * window) {
+    for members in
+        Kind::BOTH.map(|kind| bins.of_kind(kind)).into_iter().filter(|bins| bins.len() > 16 * window)
+    {
         let values: Vec<_> = members.iter().map(|&bin| f64::from(gc[bin])).collect();
         let smooth = moving_average(&moving_average(&values, window), window);
         members.iter().zip(smooth).for_each(|(&bin, mean)| column[bin] = mean as f32);
@@ -122,7 +126,12 @@ impl<'a> Design<'a> {
     pub fn add_curves(&mut self, curves: &'a [Basis]) {
         for Basis { role, columns } in curves {
             let (role, prior) = (*role, self.priors);
-            self.regressors.extend(columns.iter().map(|values| Regressor { role, prior, values, own_share: [0.0; 2] }));
+            self.regressors.extend(columns.iter().map(|values| Regressor {
+                role,
+                prior,
+                values,
+                own_share: [0.0; 2],
+            }));
             self.priors += 1;
         }
         self.regressors.sort_by_key(|regressor| regressor.role);

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::bins::{Bins, Inheritance, Kind, LogSignal, Signal};
 use super::design::{Design, Role, add_scaled};
+use super::noise_of;
 use super::regression::regress;
 use super::segments::{levels, segment, windows};
 use super::variance::{Sources, VarianceModel, robust_weight};
-use super::noise_of;
 use crate::Result;
 use crate::error::ensure;
 use crate::stats::median;
@@ -40,7 +40,14 @@ pub(super) struct Observations<'a> {
 impl<'a> Observations<'a> {
     pub fn new(bins: &'a Bins, signal: &'a LogSignal) -> Self {
         let LogSignal { values, measured } = signal;
-        Self { bins, signal: values, measured, expected: vec![0.0; bins.len()], spread: None, given_weights: None }
+        Self {
+            bins,
+            signal: values,
+            measured,
+            expected: vec![0.0; bins.len()],
+            spread: None,
+            given_weights: None,
+        }
     }
 
     /// The signal less what was expected, with the bias still in it.
@@ -80,34 +87,44 @@ impl Fit {
     pub fn of(observations: &Observations, design: &Design) -> Result<Self> {
         let bins = observations.bins;
         let usable = Rows::new(bins, (0..bins.len()).filter(|&bin| observations.is_usable(bin)).collect());
-        ensure!(!usable.bins.is_empty(), "no bin that can be used has {}", match bins.signal {
-            Signal::LogRatio => "a log-ratio",
-            _ => "any read",
-        });
+        ensure!(
+            !usable.bins.is_empty(),
+            "no bin that can be used has {}",
+            match bins.signal {
+                Signal::LogRatio => "a log-ratio",
+                _ => "any read",
+            }
+        );
         let models = Training::new(observations, design, usable.for_training(bins)).learn()?;
 
         let (mut bias, mut shared) = (vec![f64::NAN; bins.len()], vec![0.0; bins.len()]);
         for model in &models {
             let is_pattern = |term: &(usize, f64)| design.regressors[term.0].role == Role::Pattern;
             let patterns = design.combine(model.kind, model.terms().filter(is_pattern), bins.len());
-            let curves = design.combine(model.kind, model.terms().filter(|term| !is_pattern(term)), bins.len());
+            let curves =
+                design.combine(model.kind, model.terms().filter(|term| !is_pattern(term)), bins.len());
             for &bin in bins.of_kind(model.kind) {
                 shared[bin] = f64::from(patterns[bin]);
                 bias[bin] = model.intercept + f64::from(curves[bin]) + shared[bin];
             }
         }
-        let variance = |bin: usize, shift: f64| match models.iter().find(|model| model.kind == bins.kinds[bin]) {
-            Some(model) => model.noise.variance(&observations.sources(bin, bias[bin] + bounded(shift))),
-            None => f64::NAN,
-        };
-        let mut log_ratios: Vec<_> = (0..bins.len()).map(|bin| observations.excess(bin) - bias[bin]).collect();
+        let variance =
+            |bin: usize, shift: f64| match models.iter().find(|model| model.kind == bins.kinds[bin]) {
+                Some(model) => model.noise.variance(&observations.sources(bin, bias[bin] + bounded(shift))),
+                None => f64::NAN,
+            };
+        let mut log_ratios: Vec<_> =
+            (0..bins.len()).map(|bin| observations.excess(bin) - bias[bin]).collect();
         let values: Vec<_> = usable.bins.iter().map(|&bin| log_ratios[bin]).collect();
         let variances: Vec<_> = usable.bins.iter().map(|&bin| variance(bin, 0.0)).collect();
         let found = segment(&values, &variances, &usable.chromosomes)?;
         let found_levels = levels(&values, &variances, &found);
         let segments = usable.spread(bins, &found);
         let mut levels = vec![0.0; bins.len()];
-        segments.iter().zip(&found).for_each(|(bins, rows)| levels[bins.clone()].fill(found_levels[rows.start]));
+        segments
+            .iter()
+            .zip(&found)
+            .for_each(|(bins, rows)| levels[bins.clone()].fill(found_levels[rows.start]));
 
         let final_variance = |bin: usize| {
             let at_level = variance(bin, levels[bin]);
@@ -120,9 +137,20 @@ impl Fit {
         let centre = usable.baseline(&found_levels);
         log_ratios.iter_mut().chain(&mut levels).for_each(|value| *value -= centre);
         let patterns = |model: &KindModel| {
-            model.regressors.iter().filter(|&&regressor| design.regressors[regressor].role == Role::Pattern).count()
+            model
+                .regressors
+                .iter()
+                .filter(|&&regressor| design.regressors[regressor].role == Role::Pattern)
+                .count()
         };
-        Ok(Self { log_ratios, levels, variances, shared, segments, patterns: models.iter().map(patterns).max().unwrap_or(0) })
+        Ok(Self {
+            log_ratios,
+            levels,
+            variances,
+            shared,
+            segments,
+            patterns: models.iter().map(patterns).max().unwrap_or(0),
+        })
     }
 }
 
@@ -141,15 +169,22 @@ struct Rows {
 impl Rows {
     fn new(all: &Bins, bins: Vec<usize>) -> Self {
         let row = |first: usize| bins.partition_point(|&bin| bin < first);
-        let (chromosomes, inheritance) =
-            all.chromosomes().map(|(bins, how)| (row(bins.start)..row(bins.end), how)).filter(|(rows, _)| !rows.is_empty()).unzip();
+        let (chromosomes, inheritance) = all
+            .chromosomes()
+            .map(|(bins, how)| (row(bins.start)..row(bins.end), how))
+            .filter(|(rows, _)| !rows.is_empty())
+            .unzip();
         Self { bins, chromosomes, inheritance }
     }
 
     /// Evenly spaced runs of each kind of bin. Y is left out if it can be, as it may hold stray reads only.
     fn for_training(&self, all: &Bins) -> Self {
         let only_y = self.inheritance.iter().all(|&how| how == Inheritance::OneSex);
-        let kept = self.chromosomes.iter().zip(&self.inheritance).filter(|(_, how)| only_y || **how != Inheritance::OneSex);
+        let kept = self
+            .chromosomes
+            .iter()
+            .zip(&self.inheritance)
+            .filter(|(_, how)| only_y || **how != Inheritance::OneSex);
         let strides = Kind::BOTH.map(|kind| {
             self.bins.iter().filter(|&&bin| all.kinds[bin] == kind).count().div_ceil(TRAINING_BINS)
         });
@@ -166,7 +201,8 @@ impl Rows {
 
     /// The median over the autosomes, or over all rows if there are no others.
     fn baseline(&self, values: &[f64]) -> f64 {
-        let autosomes = self.chromosomes.iter().zip(&self.inheritance).filter(|(_, how)| **how == Inheritance::Autosomal);
+        let autosomes =
+            self.chromosomes.iter().zip(&self.inheritance).filter(|(_, how)| **how == Inheritance::Autosomal);
         let autosomal: Vec<_> = autosomes.flat_map(|(rows, _)| &values[rows.clone()]).copied().collect();
         median(if autosomal.is_empty() { values } else { &autosomal })
     }
@@ -229,8 +265,13 @@ impl<'a> Training<'a> {
         let excess: Vec<_> = rows.bins.iter().map(|&bin| observations.excess(bin)).collect();
         let (mut values, mut variances, mut parts) = (excess.clone(), vec![0.0; excess.len()], Vec::new());
         for kind in Kind::BOTH {
-            let (own_rows, bins): (Vec<_>, Vec<_>) =
-                rows.bins.iter().copied().enumerate().filter(|&(_, bin)| observations.bins.kinds[bin] == kind).unzip();
+            let (own_rows, bins): (Vec<_>, Vec<_>) = rows
+                .bins
+                .iter()
+                .copied()
+                .enumerate()
+                .filter(|&(_, bin)| observations.bins.kinds[bin] == kind)
+                .unzip();
             if bins.is_empty() {
                 continue;
             }
@@ -279,23 +320,42 @@ impl<'a> Training<'a> {
                 self.observations.sources(self.rows.bins[row], bias + bounded(levels[row]))
             };
             let sources: Vec<_> = part.rows.iter().map(sources_of).collect();
-            let (own_squares, own_sources): (Vec<_>, Vec<_>) =
-                part.rows.iter().map(|&row| squares[row]).zip(sources.iter().copied()).filter(|(square, _)| !square.is_nan()).unzip();
+            let (own_squares, own_sources): (Vec<_>, Vec<_>) = part
+                .rows
+                .iter()
+                .map(|&row| squares[row])
+                .zip(sources.iter().copied())
+                .filter(|(square, _)| !square.is_nan())
+                .unzip();
             part.model.noise = VarianceModel::fit(&own_squares, &own_sources).unwrap_or(part.model.noise);
-            part.rows.iter().zip(&sources).for_each(|(&row, sources)| self.variances[row] = part.model.noise.variance(sources));
+            part.rows
+                .iter()
+                .zip(&sources)
+                .for_each(|(&row, sources)| self.variances[row] = part.model.noise.variance(sources));
         }
-        (0..levels.len()).map(|row| robust_weight(self.values[row] - levels[row], self.variances[row])).collect()
+        (0..levels.len())
+            .map(|row| robust_weight(self.values[row] - levels[row], self.variances[row]))
+            .collect()
     }
 
     fn fit_bias(&mut self, segments: &[Range<usize>], weights: &[f64]) {
         for part in &mut self.parts {
-            let response: Vec<_> = part.rows.iter().map(|&row| (self.excess[row] - part.model.intercept) as f32).collect();
-            let coefficients = regress(&part.columns, &part.priors, &response, &part.pick(weights), &part.within(segments));
+            let response: Vec<_> =
+                part.rows.iter().map(|&row| (self.excess[row] - part.model.intercept) as f32).collect();
+            let coefficients =
+                regress(&part.columns, &part.priors, &response, &part.pick(weights), &part.within(segments));
             let mut bias = vec![0.0; part.rows.len()];
-            part.columns.iter().zip(&coefficients).for_each(|(column, &factor)| add_scaled(&mut bias, factor, column));
-            let rest: Vec<_> = part.rows.iter().zip(bias).map(|(&row, bias)| self.excess[row] - f64::from(bias)).collect();
+            part.columns
+                .iter()
+                .zip(&coefficients)
+                .for_each(|(column, &factor)| add_scaled(&mut bias, factor, column));
+            let rest: Vec<_> =
+                part.rows.iter().zip(bias).map(|(&row, bias)| self.excess[row] - f64::from(bias)).collect();
             (part.model.intercept, part.model.coefficients) = (median(&rest), coefficients);
-            part.rows.iter().zip(rest).for_each(|(&row, rest)| self.values[row] = rest - part.model.intercept);
+            part.rows
+                .iter()
+                .zip(rest)
+                .for_each(|(&row, rest)| self.values[row] = rest - part.model.intercept);
         }
     }
 

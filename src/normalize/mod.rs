@@ -68,7 +68,10 @@ pub fn normalize(
     monitor: &Monitor,
 ) -> Result<Normalized> {
     ensure!(values.len() == bins.len(), "there must be one value for each bin");
-    ensure!(weights.is_none_or(|weights| weights.len() == bins.len()), "there must be one weight for each bin");
+    ensure!(
+        weights.is_none_or(|weights| weights.len() == bins.len()),
+        "there must be one weight for each bin"
+    );
     let signal = bins.log_signal(values);
     let mut observations = Observations::new(bins, &signal);
     observations.given_weights = weights;
@@ -132,7 +135,11 @@ fn finish(observations: &Observations, fit: &Fit) -> Normalized {
             mask_shallow_bins(observations, fit, kind, &mut log2);
         }
     }
-    uncorrected.iter_mut().zip(&log2).filter(|(_, after)| after.is_nan()).for_each(|(value, _)| *value = f64::NAN);
+    uncorrected
+        .iter_mut()
+        .zip(&log2)
+        .filter(|(_, after)| after.is_nan())
+        .for_each(|(value, _)| *value = f64::NAN);
     for kind in Kind::BOTH {
         let level = median(&bins.gather(kind, &uncorrected));
         bins.of_kind(kind).iter().for_each(|&bin| uncorrected[bin] -= level);
@@ -161,5 +168,6 @@ fn mask_shallow_bins(observations: &Observations, fit: &Fit, kind: Kind, log2: &
 
 /// The noise of values in genome order; NaN if there are none.
 fn noise_of(values: &[f64]) -> f64 {
-    Profile::new(values, None, &[0, values.len()]).map_or(f64::NAN, |profile| noise::standard_deviation(&profile))
+    Profile::new(values, None, &[0, values.len()])
+        .map_or(f64::NAN, |profile| noise::standard_deviation(&profile))
 }

@@ -48,7 +48,8 @@ fn shrunk_solution(products: &Matrix, with_response: &[f64], priors: &[usize]) -
     let groups = priors.iter().max().map_or(0, |last| last + 1);
     let (mut precisions, mut coefficients) = (vec![10.0; groups], Vec::new());
     for _ in 0..EVIDENCE_ROUNDS {
-        let ridge: Vec<_> = (0..priors.len()).map(|i| precisions[priors[i]] + JITTER * products[i][i]).collect();
+        let ridge: Vec<_> =
+            (0..priors.len()).map(|i| precisions[priors[i]] + JITTER * products[i][i]).collect();
         let root = inverse_cholesky(products, &ridge);
         let mut variances = vec![0.0; priors.len()];
         coefficients = vec![0.0; priors.len()];
@@ -64,7 +65,8 @@ fn shrunk_solution(products: &Matrix, with_response: &[f64], priors: &[usize]) -
             determined[group] += 1.0 - ridge[i] * variances[i];
             squares[group] += coefficients[i].powi(2);
         }
-        precisions = determined.iter().zip(squares).map(|(count, sum)| (count / sum).clamp(1e-2, 1e12)).collect();
+        precisions =
+            determined.iter().zip(squares).map(|(count, sum)| (count / sum).clamp(1e-2, 1e12)).collect();
     }
     coefficients
 }

@@ -27,10 +27,16 @@ pub(super) fn windows(parts: &[Range<usize>], length: usize) -> Vec<Range<usize>
 }
 
 /// Segments each chromosome by penalised least squares on the levels of its blocks.
-pub(super) fn segment(values: &[f64], variances: &[f64], chromosomes: &[Range<usize>]) -> Result<Vec<Range<usize>>> {
+pub(super) fn segment(
+    values: &[f64],
+    variances: &[f64],
+    chromosomes: &[Range<usize>],
+) -> Result<Vec<Range<usize>>> {
     let blocks = windows(chromosomes, MIN_BLOCK.max(values.len() / MAX_BLOCKS));
-    let means: Vec<_> = blocks.iter().map(|bins| level(&values[bins.clone()], &variances[bins.clone()])).collect();
-    let precision = |bins: &Range<usize>| variances[bins.clone()].iter().map(|variance| 1.0 / variance).sum::<f64>();
+    let means: Vec<_> =
+        blocks.iter().map(|bins| level(&values[bins.clone()], &variances[bins.clone()])).collect();
+    let precision =
+        |bins: &Range<usize>| variances[bins.clone()].iter().map(|variance| 1.0 / variance).sum::<f64>();
     let mut weights: Vec<_> = blocks.iter().map(precision).collect();
     // Differences of blocks that are not neighbours include the waves, which count as noise here.
     let step = |i: usize| (means[i] - means[i - 2]).abs() / (1.0 / weights[i] + 1.0 / weights[i - 2]).sqrt();
@@ -41,7 +47,11 @@ pub(super) fn segment(values: &[f64], variances: &[f64], chromosomes: &[Range<us
 
     let first_block = |bins: &Range<usize>| blocks.partition_point(|block| block.start < bins.start);
     let offsets: Vec<_> = chromosomes.iter().map(first_block).chain([blocks.len()]).collect();
-    let starts = least_squares::segment(&Profile::new(&means, Some(&weights), &offsets)?, penalty, &Monitor::default())?;
+    let starts = least_squares::segment(
+        &Profile::new(&means, Some(&weights), &offsets)?,
+        penalty,
+        &Monitor::default(),
+    )?;
     let edges: Vec<_> = starts.iter().map(|&block| blocks[block].start).chain([values.len()]).collect();
     Ok(edges.windows(2).map(|ends| ends[0]..ends[1]).collect())
 }

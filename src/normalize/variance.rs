@@ -56,12 +56,14 @@ impl VarianceModel {
                     predicted[source] += bin[source] * precision;
                 }
             }
-            model.factors = std::array::from_fn(|source| model.factors[source] * seen[source] / predicted[source]);
+            model.factors =
+                std::array::from_fn(|source| model.factors[source] * seen[source] / predicted[source]);
         }
         Some(model)
     }
 
     pub fn variance(&self, sources: &Sources) -> f64 {
-        MIN_NOISE * MIN_NOISE + self.factors.iter().zip(sources).map(|(factor, source)| factor * source).sum::<f64>()
+        MIN_NOISE * MIN_NOISE
+            + self.factors.iter().zip(sources).map(|(factor, source)| factor * source).sum::<f64>()
     }
 }

@@ -1,6 +1,6 @@
 //! Binds `parsicnv::normalize`.
 
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use parsicnv::normalize::{self, Comparison};
 use pyo3::prelude::*;
 
@@ -82,7 +82,7 @@ macro_rules! tables {
 
 tables!(level: f32, spread: f32, patterns: f32, shares: f64, loadings: f64, deviations: i16, spreads_without: i16);
 
-#[pyclass(frozen, get_all, skip_from_py_object, module = "parsicnv._core")]
+#[pyclass(frozen, get_all, module = "parsicnv._core")]
 #[derive(Clone)]
 struct NormalReport {
     verdict: NormalVerdict,
@@ -109,12 +109,26 @@ struct NormalizedBins {
 }
 
 #[pyfunction]
-fn fit_reference(py: Python<'_>, layout: Layout, normals: Vec<PyReadonlyArray1<f32>>, runner: &Runner) -> PyResult<FittedReference> {
+fn fit_reference(
+    py: Python<'_>,
+    layout: Layout,
+    normals: Vec<PyReadonlyArray1<f32>>,
+    runner: &Runner,
+) -> PyResult<FittedReference> {
     let bins = layout.bins()?;
     let normals = normals.iter().map(|values| values.as_slice()).collect::<Result<Vec<_>, _>>()?;
-    let (reference, reports) = runner.run(py, |monitor| normalize::Reference::fit(&bins, &normals, monitor))?;
-    let report = |normalize::Normal { verdict, noise, changed, x_copies }| NormalReport { verdict: verdict.into(), noise, changed, x_copies };
-    Ok(FittedReference { tables: Py::new(py, ReferenceTables(reference))?, normals: reports.into_iter().map(report).collect() })
+    let (reference, reports) =
+        runner.run(py, |monitor| normalize::Reference::fit(&bins, &normals, monitor))?;
+    let report = |normalize::Normal { verdict, noise, changed, x_copies }| NormalReport {
+        verdict: verdict.into(),
+        noise,
+        changed,
+        x_copies,
+    };
+    Ok(FittedReference {
+        tables: Py::new(py, ReferenceTables(reference))?,
+        normals: reports.into_iter().map(report).collect(),
+    })
 }
 
 #[pyfunction]
@@ -130,7 +144,8 @@ fn normalize_bins(
     let (bins, values) = (layout.bins()?, values.as_slice()?);
     let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
     let comparison = reference.map(|tables| Comparison { reference: &tables.0, left_out });
-    let result = runner.run(py, |monitor| normalize::normalize(&bins, values, weights, comparison, monitor))?;
+    let result =
+        runner.run(py, |monitor| normalize::normalize(&bins, values, weights, comparison, monitor))?;
     let array = |values: Vec<f64>| PyArray1::from_vec(py, values).unbind();
     Ok(NormalizedBins {
         log2: array(result.log2),

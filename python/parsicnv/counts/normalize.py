@@ -3,15 +3,41 @@
 from dataclasses import dataclass
 from typing import Final
 
+import numpy as np
 import polars as pl
 
-from parsicnv._core import Runner
-from parsicnv.counts.bins import PLACE, signal_of
+from parsicnv import _core
+from parsicnv.counts.bias import BIAS_SCHEMA, bias_table
+from parsicnv.counts.bins import (
+    COVARIATES,
+    SIGNAL_NOUNS,
+    Layout,
+    as_bins,
+    given_weights,
+    has_values,
+    require_same_bins,
+    signal_of,
+    signal_values,
+    sorted_bins,
+)
 from parsicnv.counts.reference import Reference
-from parsicnv.data.frames import UNNAMED_SAMPLE, Probes
+from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
-from parsicnv.data.probes import as_frame, sample_name, split_samples
-from parsicnv.runtime.threads import runner_for
+from parsicnv.data.probes import sample_name, split_samples
+from parsicnv.data.sample import Floats
+from parsicnv.errors import InputError
+from parsicnv.preprocess.prepare import naming
+from parsicnv.runtime.threads import Progress, run_each, runner_for
+
+__all__ = [
+    "BIAS_SCHEMA",
+    "SUMMARY_SCHEMA",
+    "Normalized",
+    "as_bins",
+    "needs_normalizing",
+    "normalize",
+    "normalize_sample",
+]
 
 SUMMARY_SCHEMA: Final[dict[str, pl.DataType]] = {
     "normalization": pl.String(),
@@ -19,15 +45,6 @@ SUMMARY_SCHEMA: Final[dict[str, pl.DataType]] = {
     "n_masked": pl.Int64(),
     "noise_before": pl.Float64(),
     "noise_after": pl.Float64(),
-}
-BIAS_SCHEMA: Final[dict[str, pl.DataType]] = {
-    "sample": pl.String(),
-    "bins": pl.String(),
-    "covariate": pl.String(),
-    "value": pl.Float64(),
-    "n_bins": pl.Int64(),
-    "before": pl.Float64(),
-    "after": pl.Float64(),
 }
 
 
@@ -37,44 +54,110 @@ class Normalized:
 
     probes: pl.DataFrame
     summary: pl.DataFrame
+    """One row of `SUMMARY_SCHEMA`."""
     bias: pl.DataFrame
+    """Rows of `BIAS_SCHEMA`."""
 
 
-def as_bins(counts: Probes) -> pl.DataFrame:
-    """A checked frame of counts, depths or log-ratios, with `sample`, `chrom`, `start` and `end`."""
-    frame = as_frame(counts)
-    signal_of(frame)
-    return frame if "sample" in frame.columns else frame.with_columns(sample=pl.lit(UNNAMED_SAMPLE))
+def normalize(
+    counts: Probes,
+    reference: Reference | None = None,
+    *,
+    genome: Genome | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> pl.DataFrame:
+    """Each sample's rows in genome order, with a corrected `log2` and a `weight`.
+
+    A masked bin has no `log2` and the weight 0. `call` does all this by itself.
+
+    Args:
+        counts: A frame with `chrom`, `start`, `end` and `count`, `depth` or `log2`; and perhaps `sample`,
+            `gc`,
+            `mappability` and `target`.
+        reference: Made from normal samples on the same bins. A sample that is one of them is left out of it.
+        genome: Names the sex chromosomes, if they are not X, Y, Z and W.
+        threads: By default all cores. The result does not depend on it.
+        progress: Called now and then with the share of the work that is done.
+    """
+    if reference is not None and not isinstance(reference, Reference):
+        raise InputError("reference must be a Reference, from Reference.fit(normals) or load_reference(path)")
+    parts = split_samples(as_bins(counts))
+
+    def job(part: pl.DataFrame, progress: Progress) -> pl.DataFrame:
+        with naming(sample_name(part)):
+            return normalize_sample(part, reference, runner_for(threads, progress), genome).probes
+
+    return pl.concat(run_each(job, parts, max(map(len, parts)), threads, progress))
 
 
 def needs_normalizing(frame: pl.DataFrame, reference: Reference | None) -> bool:
     """Whether the frame holds counts or depths, or log-ratios with something to correct them by."""
-    columns = set(frame.columns)
-    if "log2" in columns:
-        return reference is not None or "gc" in columns
-    return bool(columns & {"count", "depth"})
+    if "log2" in frame.columns:
+        return reference is not None or any(has_values(frame, name) for name in COVARIATES)
+    return "count" in frame.columns or "depth" in frame.columns
 
 
 def normalize_sample(
-    frame: pl.DataFrame, reference: Reference | None, runner: Runner, genome: Genome | None = None
+    frame: pl.DataFrame, reference: Reference | None, runner: _core.Runner, genome: Genome | None = None
 ) -> Normalized:
-    signal = signal_of(frame)
-    log2 = pl.col("log2") if signal == "log2" else pl.when(pl.col(signal) > 0).then(pl.col(signal).log(2))
-    if reference is not None:
-        levels = reference.bins.with_columns(level=reference.levels)
-        log2 -= frame.join(levels, on=PLACE, how="left", maintain_order="left")["level"].fill_nan(None)
-    probes = frame.with_columns(log2=log2 - log2.median(), weight=pl.lit(1.0))
-    summary = pl.DataFrame(
-        [("depth", 0, probes["log2"].null_count(), None, None)], SUMMARY_SCHEMA, orient="row"
+    """Normalises the rows of one sample, which have passed `as_bins`."""
+    frame = sorted_bins(frame)
+    signal = signal_of(frame) if reference is None else _signal_for(frame, reference)
+    layout = Layout.of(frame if reference is None else _described_by(reference, frame), signal, genome)
+    values = signal_values(frame, signal)
+    weights = given_weights(frame) if signal == "log2" else None
+    left_out = None if reference is None else reference.member_like(values)
+    result = _core.normalize_bins(
+        layout, values, weights, None if reference is None else reference.tables, left_out, runner
     )
-    bias = pl.DataFrame([(sample_name(frame), "all", "gc", 0.5, 0, 0.0, 0.0)], BIAS_SCHEMA, orient="row")
-    return Normalized(probes, summary, bias.clear())
+
+    if signal == "log2" and reference is None:
+        # Nothing new is known of the probes' noise, and those that could not be fitted keep their values.
+        log2 = np.where(np.isnan(result.log2), values, result.log2)
+        weights = np.ones(len(values)) if weights is None else weights
+    else:
+        log2 = np.where(np.isneginf(values), values, result.log2)
+        weights = np.where(np.isneginf(values), np.median(result.weights), result.weights)
+    covariates = _covariates(layout, reference)
+    normals = 0 if reference is None else len(reference) - (left_out is not None)
+    steps = [
+        *([] if signal == "log2" else ["depth"]),
+        *([] if reference is None else ["reference" if left_out is None else "reference without itself"]),
+        *([f"{result.patterns} pattern{'s' * (result.patterns > 1)}"] if result.patterns else []),
+        *(name for name in covariates if name != "depth"),
+    ]
+    summary = (", ".join(steps), normals, int(np.isnan(log2).sum()), result.noise_before, result.noise_after)
+    return Normalized(
+        frame.with_columns(
+            pl.Series("log2", log2, nan_to_null=True), pl.Series("weight", weights, nan_to_null=True)
+        ),
+        pl.DataFrame([summary], SUMMARY_SCHEMA, orient="row"),
+        bias_table(sample_name(frame), result, layout.off_target, covariates),
+    )
 
 
-def normalize(
-    counts: Probes, reference: Reference | None = None, *, threads: int | None = None
-) -> pl.DataFrame:
-    runner = runner_for(threads)
-    return pl.concat(
-        normalize_sample(part, reference, runner).probes for part in split_samples(as_bins(counts))
-    )
+def _signal_for(frame: pl.DataFrame, reference: Reference) -> str:
+    if reference.signal not in frame.columns:
+        own, other = SIGNAL_NOUNS[signal_of(frame)], SIGNAL_NOUNS[reference.signal]
+        raise InputError(f"it has {own}, but the reference was made from {other}")
+    return reference.signal
+
+
+def _described_by(reference: Reference, frame: pl.DataFrame) -> pl.DataFrame:
+    """The reference's bins, with the covariates that only the sample has."""
+    require_same_bins(frame, reference.bins, "the reference")
+    own = [frame[name] for name in COVARIATES if name in frame.columns and name not in reference.bins.columns]
+    if "target" not in reference.bins.columns:
+        own.append(pl.Series("target", np.ones(frame.height, dtype=np.bool_)))
+    return reference.bins.hstack(own)
+
+
+def _covariates(layout: Layout, reference: Reference | None) -> dict[str, Floats]:
+    """What the bias is shown against, of all that varies from bin to bin."""
+    covariates = {"gc": layout.gc, "mappability": layout.mappability}
+    if layout.signal != _core.BinSignal.LogRatio:
+        covariates["size"] = layout.sizes if np.ptp(layout.sizes) else None
+        if reference is not None:
+            covariates["depth"] = reference.tables.level.astype(np.float64)
+    return {name: values for name, values in covariates.items() if values is not None}

@@ -54,9 +54,16 @@ pub struct Normal {
 impl Reference {
     /// The reference of those normals that have not failed, in their order, and a report on each of all.
     pub fn fit(bins: &Bins, normals: &[&[f32]], monitor: &Monitor) -> Result<(Self, Vec<Normal>)> {
-        ensure!(normals.iter().all(|values| values.len() == bins.len()), "there must be one value for each bin");
+        ensure!(
+            normals.iter().all(|values| values.len() == bins.len()),
+            "there must be one value for each bin"
+        );
         monitor.expect(2 * normals.len());
-        let mut reports = vec![Normal { verdict: Verdict::Empty, noise: f64::NAN, changed: f64::NAN, x_copies: None }; normals.len()];
+        let mut reports =
+            vec![
+                Normal { verdict: Verdict::Empty, noise: f64::NAN, changed: f64::NAN, x_copies: None };
+                normals.len()
+            ];
         let mut panel = Panel::new(bins, normals)?;
         let karyotypes = panel.align_sexes()?;
         for (member, karyotype) in panel.members.iter().zip(karyotypes) {
@@ -67,7 +74,10 @@ impl Reference {
             panel.settle_pair()?;
         }
         let mut reference = Self { level: panel.median_level(), shares: vec![1.0; 2], ..Self::default() };
-        ensure!(reference.level.iter().any(|level| !level.is_nan()), "no bin has a value in most of the normals");
+        ensure!(
+            reference.level.iter().any(|level| !level.is_nan()),
+            "no bin has a value in most of the normals"
+        );
         if panel.members.len() == 1 {
             return Ok((reference, reports));
         }
@@ -76,7 +86,8 @@ impl Reference {
             let verdicts = if last_round { vec![Verdict::Used; cleaned.len()] } else { verdicts(&cleaned) };
             for ((member, own), &verdict) in panel.members.iter().zip(&cleaned).zip(&verdicts) {
                 let report = &mut reports[member.index];
-                (report.verdict, report.noise, report.changed) = (verdict, own.variances[0].sqrt(), own.changed);
+                (report.verdict, report.noise, report.changed) =
+                    (verdict, own.variances[0].sqrt(), own.changed);
             }
             let used = |index: usize| reports[index].verdict == Verdict::Used;
             cleaned.retain(|own| used(own.index));
@@ -118,14 +129,22 @@ struct Cleaned {
 impl<'a> Panel<'a> {
     fn new(bins: &'a Bins, normals: &[&[f32]]) -> Result<Self> {
         let read = |(index, values): (usize, &&[f32])| {
-            let LogSignal { values, measured } = bins.log_signal(&values.iter().map(|&value| value.into()).collect::<Vec<_>>());
-            let mut depths = autosomal_medians(bins, |bin| if measured[bin] { values[bin] } else { f64::NAN });
+            let LogSignal { values, measured } =
+                bins.log_signal(&values.iter().map(|&value| value.into()).collect::<Vec<_>>());
+            let mut depths =
+                autosomal_medians(bins, |bin| if measured[bin] { values[bin] } else { f64::NAN });
             depths.iter_mut().filter(|depth| depth.is_nan()).for_each(|depth| *depth = 0.0);
-            let signal = values.iter().zip(&bins.kinds).map(|(value, &kind)| (value - depths[kind as usize]) as f32).collect();
+            let signal = values
+                .iter()
+                .zip(&bins.kinds)
+                .map(|(value, &kind)| (value - depths[kind as usize]) as f32)
+                .collect();
             (Member { index, signal, measured }, depths)
         };
         let (mut members, depths): (Vec<_>, Vec<_>) = normals.par_iter().enumerate().map(read).unzip();
-        let filled = |member: &Member| bins.of_kind(Kind::Main).iter().filter(|&&bin| member.measured[bin]).count() as f64;
+        let filled = |member: &Member| {
+            bins.of_kind(Kind::Main).iter().filter(|&&bin| member.measured[bin]).count() as f64
+        };
         let usual = median(&members.iter().map(filled).filter(|&count| count > 0.0).collect::<Vec<_>>());
         members.retain(|member| filled(member) >= usual / 2.0);
         ensure!(!members.is_empty(), "none of the normals has any read or value");
@@ -136,7 +155,12 @@ impl<'a> Panel<'a> {
     fn median_level(&self) -> Vec<f32> {
         let of_bin = |column: &mut Vec<f64>, bin: usize| {
             column.clear();
-            column.extend(self.members.iter().map(|member| f64::from(member.signal[bin])).filter(|value| !value.is_nan()));
+            column.extend(
+                self.members
+                    .iter()
+                    .map(|member| f64::from(member.signal[bin]))
+                    .filter(|value| !value.is_nan()),
+            );
             let measured = self.members.iter().filter(|member| member.measured[bin]).count();
             if 2 * measured > column.len() { median(column) as f32 } else { f32::NAN }
         };
@@ -164,7 +188,11 @@ impl<'a> Panel<'a> {
             return Ok(unknown);
         }
         let level = self.median_level();
-        let middle = Member { index: self.members[0].index, measured: level.iter().map(|level| !level.is_nan()).collect(), signal: level };
+        let middle = Member {
+            index: self.members[0].index,
+            measured: level.iter().map(|level| !level.is_nan()).collect(),
+            signal: level,
+        };
         let signals: Vec<_> = self.members.iter().map(|member| &member.signal[..]).collect();
         let karyotypes = karyotypes(bins, &signals, &middle.signal, &self.fit_alone(&middle)?.log_ratios);
         for (member, karyotype) in self.members.iter_mut().zip(&karyotypes) {
@@ -196,7 +224,11 @@ impl<'a> Panel<'a> {
 
     fn log_signal(&self, member: &Member) -> LogSignal {
         let depths = self.depths[member.index];
-        let values = member.signal.iter().zip(&self.bins.kinds).map(|(&value, &kind)| f64::from(value) + depths[kind as usize]);
+        let values = member
+            .signal
+            .iter()
+            .zip(&self.bins.kinds)
+            .map(|(&value, &kind)| f64::from(value) + depths[kind as usize]);
         LogSignal { values: values.collect(), measured: member.measured.clone() }
     }
 
@@ -209,7 +241,8 @@ impl<'a> Panel<'a> {
 
     fn fit_against(&self, member: &Member, reference: &Reference, left_out: Option<usize>) -> Result<Fit> {
         let signal = self.log_signal(member);
-        let (mut observations, mut design) = (Observations::new(self.bins, &signal), Design::new(&self.curves));
+        let (mut observations, mut design) =
+            (Observations::new(self.bins, &signal), Design::new(&self.curves));
         reference.inform(&mut observations, &mut design, left_out);
         // The spread is what is being estimated, and it would excuse the changes that several normals have.
         observations.spread = None;
@@ -234,14 +267,17 @@ impl<'a> Panel<'a> {
                 };
                 (fit.shared[bin] + kept) as f32
             };
-            let autosomal: Vec<_> = bins.inherited(Inheritance::Autosomal).filter(|&bin| !fit.log_ratios[bin].is_nan()).collect();
+            let autosomal: Vec<_> =
+                bins.inherited(Inheritance::Autosomal).filter(|&bin| !fit.log_ratios[bin].is_nan()).collect();
             let changed = autosomal.iter().filter(|&&bin| fit.levels[bin].abs() > 1.5 * CHANGE).count();
             monitor.advance(1)?;
             Ok(Cleaned {
                 index: member.index,
                 deviations: (0..bins.len()).map(deviation).collect(),
                 misfits: misfits(&fit),
-                trend: place.is_multiple_of(count.div_ceil(TRENDS)).then(|| fit.variances.iter().map(|&v| v as f32).collect()),
+                trend: place
+                    .is_multiple_of(count.div_ceil(TRENDS))
+                    .then(|| fit.variances.iter().map(|&v| v as f32).collect()),
                 variances: autosomal_medians(bins, |bin| fit.variances[bin]),
                 changed: changed as f64 / autosomal.len().max(1) as f64,
             })
@@ -258,7 +294,8 @@ fn faded(value: f64, limit: f64) -> f64 {
 /// For each kind of bin, the median over some thousands of its autosomal bins, or of all if it has none.
 fn autosomal_medians(bins: &Bins, value: impl Fn(usize) -> f64) -> [f64; 2] {
     Kind::BOTH.map(|kind| {
-        let autosomal: Vec<_> = bins.inherited(Inheritance::Autosomal).filter(|&bin| bins.kinds[bin] == kind).collect();
+        let autosomal: Vec<_> =
+            bins.inherited(Inheritance::Autosomal).filter(|&bin| bins.kinds[bin] == kind).collect();
         let members = if autosomal.is_empty() { bins.of_kind(kind) } else { &autosomal };
         median(&members.iter().step_by(members.len() / 8192 + 1).map(|&bin| value(bin)).collect::<Vec<_>>())
     })
@@ -289,7 +326,9 @@ fn combine(bins: &Bins, mut level: Vec<f32>, cleaned: Vec<Cleaned>, complete: bo
     let shares = shares(&cleaned);
     let (mut sums, mut totals) = (vec![0.0; bins.len()], vec![0.0; bins.len()]);
     for (own, shares) in cleaned.iter().zip(&shares) {
-        for (bin, &deviation) in own.deviations.iter().enumerate().filter(|(_, deviation)| !deviation.is_nan()) {
+        for (bin, &deviation) in
+            own.deviations.iter().enumerate().filter(|(_, deviation)| !deviation.is_nan())
+        {
             sums[bin] += shares[bins.kinds[bin] as usize] * f64::from(deviation);
             totals[bin] += shares[bins.kinds[bin] as usize];
         }
@@ -299,11 +338,15 @@ fn combine(bins: &Bins, mut level: Vec<f32>, cleaned: Vec<Cleaned>, complete: bo
     // A missing value becomes 0, the mean of the others.
     let mut deviations = vec![0; cleaned.len() * bins.len()];
     deviations.par_chunks_mut(bins.len()).zip(&cleaned).for_each(|(codes, own)| {
-        codes.iter_mut().zip(own.deviations.iter().zip(&means)).for_each(|(code, (own, mean))| *code = encode(own - mean));
+        codes
+            .iter_mut()
+            .zip(own.deviations.iter().zip(&means))
+            .for_each(|(code, (own, mean))| *code = encode(own - mean));
     });
 
     let trends: Vec<_> = cleaned.iter().filter_map(|own| own.trend.as_ref()).collect();
-    let typical = |bin: usize| median(&trends.iter().map(|trend| trend[bin].into()).collect::<Vec<_>>()) as f32;
+    let typical =
+        |bin: usize| median(&trends.iter().map(|trend| trend[bin].into()).collect::<Vec<_>>()) as f32;
     let trend: Vec<_> = (0..bins.len()).into_par_iter().map(typical).collect();
     let misfits: Vec<_> = cleaned.iter().map(|own| &own.misfits[..]).collect();
     let mut reference = Reference {

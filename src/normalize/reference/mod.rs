@@ -72,13 +72,21 @@ impl Reference {
     }
 
     /// Sets what a sample is expected to show, and adds the patterns to its regressors.
-    pub(super) fn inform<'a>(&'a self, observations: &mut Observations, design: &mut Design<'a>, left_out: Option<usize>) {
+    pub(super) fn inform<'a>(
+        &'a self,
+        observations: &mut Observations,
+        design: &mut Design<'a>,
+        left_out: Option<usize>,
+    ) {
         let bins = observations.bins;
-        let row = |table: &'a [i16], normal: usize| table.iter().skip(normal * bins.len()).take(bins.len()).map(|&code| decode(code));
+        let row = |table: &'a [i16], normal: usize| {
+            table.iter().skip(normal * bins.len()).take(bins.len()).map(|&code| decode(code))
+        };
         let patterns = self.patterns.chunks(bins.len());
         observations.expected = self.level.iter().map(|&level| level.into()).collect();
         let Some(normal) = left_out.filter(|_| self.normals() > 1) else {
-            observations.spread = (!self.spread.is_empty()).then(|| self.spread.iter().map(|&spread| spread.into()).collect());
+            observations.spread =
+                (!self.spread.is_empty()).then(|| self.spread.iter().map(|&spread| spread.into()).collect());
             return design.add_patterns(patterns.map(|pattern| (pattern, [0.0; 2])), None);
         };
         // The loadings add up to 0, so a pattern of the others is the pattern less the normal's loading times its
@@ -104,7 +112,8 @@ impl Reference {
         if bins.signal == Signal::LogRatio {
             return Vec::new();
         }
-        let mut depth: Vec<_> = observations.expected.iter().zip(bins.log_sizes()).map(|(level, size)| level - size).collect();
+        let mut depth: Vec<_> =
+            observations.expected.iter().zip(bins.log_sizes()).map(|(level, size)| level - size).collect();
         for kind in Kind::BOTH {
             let excess: Vec<_> = bins.of_kind(kind).iter().map(|&bin| observations.excess(bin)).collect();
             let own_variance = noise_of(&excess).powi(2) / (self.normals() + 1) as f64;

@@ -17,15 +17,22 @@ pub(super) struct Karyotype {
 ///
 /// Two sexes show as two clusters. One sex alone shows in the level of X and Y beside the autosomes, which is
 /// less sure, as a panel's few targets there may be captured better or worse than the others.
-pub(super) fn karyotypes(bins: &Bins, signals: &[&[f32]], level: &[f32], level_ratios: &[f64]) -> Vec<Karyotype> {
+pub(super) fn karyotypes(
+    bins: &Bins,
+    signals: &[&[f32]],
+    level: &[f32],
+    level_ratios: &[f64],
+) -> Vec<Karyotype> {
     let ratios = |signal: &[f32], how: Inheritance| -> Vec<f64> {
         let ratio = |bin: usize| f64::from(signal[bin] - level[bin]);
         bins.inherited(how).map(ratio).collect()
     };
-    let beside_others: Vec<_> = signals.iter().map(|signal| median(&ratios(signal, Inheritance::BothSexes))).collect();
+    let beside_others: Vec<_> =
+        signals.iter().map(|signal| median(&ratios(signal, Inheritance::BothSexes))).collect();
     let sizes = bins.log_sizes();
     let has_y: Vec<_> = signals.iter().map(|signal| has_y(bins, signal, &sizes)).collect();
-    let level_of_x = median(&bins.inherited(Inheritance::BothSexes).map(|bin| level_ratios[bin]).collect::<Vec<_>>());
+    let level_of_x =
+        median(&bins.inherited(Inheritance::BothSexes).map(|bin| level_ratios[bin]).collect::<Vec<_>>());
 
     let mut sorted: Vec<_> = beside_others.iter().copied().filter(|x| !x.is_nan()).collect();
     sorted.sort_by(f64::total_cmp);
@@ -53,7 +60,8 @@ fn has_y(bins: &Bins, signal: &[f32], sizes: &[f64]) -> Option<bool> {
         let members = bins.of_kind(kind);
         median(&members.iter().step_by(members.len() / 1024 + 1).map(|&bin| density(bin)).collect::<Vec<_>>())
     });
-    let ratios = bins.inherited(Inheritance::OneSex).map(|bin| density(bin) - usual[bins.kinds[bin] as usize]);
+    let ratios =
+        bins.inherited(Inheritance::OneSex).map(|bin| density(bin) - usual[bins.kinds[bin] as usize]);
     let ratios: Vec<_> = ratios.filter(|ratio| !ratio.is_nan()).collect();
     (!ratios.is_empty()).then(|| 4 * ratios.iter().filter(|&&ratio| ratio > ABSENT).count() > ratios.len())
 }

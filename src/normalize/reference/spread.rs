@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::encode;
+use crate::noise::MIN_NOISE;
 use crate::normalize::design::moving_average;
 use crate::normalize::fit::Fit;
-use crate::noise::MIN_NOISE;
 use crate::stats::median;
 
 /// A normal's change over more bins than this says nothing of the noise of each.
@@ -33,25 +33,30 @@ pub(super) fn misfits(fit: &Fit) -> Vec<f32> {
     let known: Vec<_> = scores.iter().map(|&score| if score.is_nan() { 0.0 } else { score }).collect();
     let runs = moving_average(&known, RUN);
     let typical = |values: &[f64]| {
-        let some = values.iter().zip(&scores).step_by(scores.len() / 4096 + 1).filter(|(_, score)| !score.is_nan());
+        let some =
+            values.iter().zip(&scores).step_by(scores.len() / 4096 + 1).filter(|(_, score)| !score.is_nan());
         median(&some.map(|(value, _)| value * value).collect::<Vec<_>>())
     };
     // Half, so that a run seldom outweighs its bin by chance.
     let scale = 0.5 * typical(&scores) / typical(&runs).max(f64::MIN_POSITIVE);
-    let misfit = |(score, run): (&f64, &f64)| if scale * run * run > score * score { scale * run * run } else { score * score };
+    let misfit = |(score, run): (&f64, &f64)| {
+        if scale * run * run > score * score { scale * run * run } else { score * score }
+    };
     scores.iter().zip(&runs).map(|pair| misfit(pair) as f32).collect()
 }
 
 /// The variance of a typical normal in each bin: its `trend` over depth, times the normals' mean misfit.
 pub(super) fn spread(misfits: &[&[f32]], trend: &[f32]) -> Vec<f32> {
-    let of_bin = |column: &mut Vec<f32>, bin: usize| scaled(Winsorised::of(misfits, bin, column).mean(), trend[bin]);
+    let of_bin =
+        |column: &mut Vec<f32>, bin: usize| scaled(Winsorised::of(misfits, bin, column).mean(), trend[bin]);
     (0..trend.len()).into_par_iter().with_min_len(1024).map_init(Vec::new, of_bin).collect()
 }
 
 /// Normals by bins: the encoded log2 of the spread among the others.
 pub(super) fn spreads_without(misfits: &[&[f32]], trend: &[f32]) -> Vec<i16> {
     let of_bin = |column: &mut Vec<f32>, bin: usize| Winsorised::of(misfits, bin, column);
-    let summaries: Vec<_> = (0..trend.len()).into_par_iter().with_min_len(1024).map_init(Vec::new, of_bin).collect();
+    let summaries: Vec<_> =
+        (0..trend.len()).into_par_iter().with_min_len(1024).map_init(Vec::new, of_bin).collect();
     let mut table = vec![0; misfits.len() * trend.len()];
     table.par_chunks_mut(trend.len()).zip(misfits).for_each(|(row, own)| {
         for (bin, code) in row.iter_mut().enumerate() {
