@@ -164,7 +164,7 @@ def off_target_bins(frame: pl.DataFrame) -> Mask:
 
 
 def _is_sparser(frame: pl.DataFrame, is_long: Mask, lengths: Indices) -> bool:
-    """Whether the long bins hold far fewer reads a base. In a whole genome, the ends of contigs hold as many."""
+    """Whether the long bins hold far fewer reads a base than the short ones, as after capture."""
     if (signal := next((name for name in ("count", "depth") if name in frame.columns), None)) is None:
         return True
     density = np.nan_to_num(_numbers(frame, signal)) / (lengths if signal == "count" else 1)

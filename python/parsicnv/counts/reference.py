@@ -33,7 +33,7 @@ from parsicnv.data.frames import Probes, natural_key
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import sample_name, split_samples
 from parsicnv.data.sample import Floats
-from parsicnv.errors import InputError
+from parsicnv.errors import InputError, listed
 from parsicnv.files.atomic import replacing
 from parsicnv.preprocess.prepare import naming
 from parsicnv.runtime.threads import Progress, runner_for
@@ -54,6 +54,12 @@ _STATUS = {
     _core.NormalVerdict.Empty: "empty",
     _core.NormalVerdict.Noisy: "noisy",
     _core.NormalVerdict.Aberrant: "aberrant",
+}
+_REASONS = {
+    "empty": "too few bins with reads or values",
+    "noisy": "far noisier than the others",
+    "aberrant": "far more changes than the others",
+    "repeated": "the same values as another",
 }
 # A sample is one of the normals if it has the same values in this share of some evenly spaced bins.
 _FINGERPRINT_BINS = 512
@@ -122,10 +128,18 @@ class Reference:
         return len(self.fingerprints)
 
     def __repr__(self) -> str:
-        return (
-            f"Reference({len(self)} of {self.normals.height} normals, {SIGNAL_NOUNS[self.signal]} in"
-            f" {self.bins.height:,} bins, {np.isnan(self.tables.level).sum():,} masked)"
-        )
+        return f"<{self.describe()}>"
+
+    def describe(self) -> str:
+        """What it was made from, and a line on each kind of normal that was set aside."""
+        lines = [
+            f"reference of {len(self)} normal{'s' * (len(self) > 1)}: {SIGNAL_NOUNS[self.signal]} in"
+            f" {self.bins.height:,} bins, {np.isnan(self.tables.level).sum():,} of them masked"
+        ]
+        for status, reason in _REASONS.items():
+            if names := self.normals.filter(status=status)["sample"].to_list():
+                lines.append(f"set aside {listed(names)}: {reason}")
+        return "\n".join(lines)
 
     def __reduce__(self) -> tuple[Any, ...]:
         self._write(file := BytesIO())
@@ -140,7 +154,7 @@ class Reference:
         return digest.hexdigest()
 
     def member_like(self, values: Floats) -> int | None:
-        """Which of the normals these values are, if any. Names do not tell, as two files may have the same."""
+        """Which of the normals these values are, if any. Names do not tell: two files may share one."""
         own = _fingerprint(values.astype(np.float32))
         # Bins that are empty in both samples agree by chance.
         telling = (np.nan_to_num(self.fingerprints) != 0) | (np.nan_to_num(own) != 0)
