@@ -14,6 +14,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import parsicnv as pc
+from parsicnv.io.table import source
 
 ROWS = 400
 NOISE = np.random.default_rng(1).normal(0, 0.2, ROWS).round(3)
@@ -246,7 +247,13 @@ def test_a_file_that_unpacks_past_the_limit_is_refused_within_4_gb(save):
     )
     done = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True, check=False)
     assert "InputError" in done.stderr
-    assert "larger than the limit of 238 MiB" in done.stderr
+    assert "larger than the limit of 119 MiB" in done.stderr
+
+
+def test_short_lines_have_a_limit_of_their_own(save, monkeypatch):
+    monkeypatch.setattr(source, "MAX_BYTES_IN_MEMORY", 3_200)
+    with pytest.raises(pc.InputError, match="limit of 100 lines"):
+        pc.read_probes(save(gzip.compress(b"chrom,pos,log2\n1,5,0.5" + b"\n" * 100), "a.csv.gz"))
 
 
 def test_a_list_of_files(save):

@@ -30,6 +30,8 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz")
 _PARQUET, _XLSX, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _CHUNK_BYTES = 2**20
+_BYTES_A_LINE = 32
+_IN_MEMORY = "for what is unpacked into memory; save it as a plain file, or split it by sample"
 
 
 @dataclass(frozen=True)
@@ -163,19 +165,24 @@ def _read_into_memory(stream: IO[bytes]) -> bytes:
     while chunk := stream.read(_CHUNK_BYTES):
         _check_fits_in_memory(whole.tell() + len(chunk))
         whole.write(chunk)
-    return whole.getvalue()
+    content = whole.getvalue()
+    # A row takes as much room in columns however short its text is, so the lines have a limit of their own.
+    most_lines = _memory_limit() // _BYTES_A_LINE
+    if len(content) > most_lines and max(content.count(b"\n"), content.count(b"\r")) > most_lines:
+        raise InputError(f"it has more than the limit of {most_lines:,} lines {_IN_MEMORY}")
+    return content
 
 
 def _check_fits_in_memory(size: int) -> None:
-    limit = MAX_BYTES_IN_MEMORY
+    if size > (limit := _memory_limit()):
+        raise InputError(f"its content is larger than the limit of {limit // 2**20:,} MiB {_IN_MEMORY}")
+
+
+def _memory_limit() -> int:
     if sys.platform != "win32":
         import resource
 
         # Libraries and threads take half of a small address space, and columns need more room than text.
         if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            limit = min(limit, address_space // 16)
-    if size > limit:
-        raise InputError(
-            f"its content is larger than the limit of {limit // 2**20:,} MiB for what is unpacked into"
-            " memory; save it as a plain file, or split it by sample"
-        )
+            return min(MAX_BYTES_IN_MEMORY, address_space // 32)
+    return MAX_BYTES_IN_MEMORY
