@@ -89,7 +89,7 @@ def test_least_squares_calls_no_outlier_of_a_large_array():
     [
         (np.zeros(3000), ""),
         (np.full(3000, 0.8), "off centre"),
-        (np.tile(np.repeat([0.0, 2.0], [24, 6]), 100), "too many calls"),
+        (np.tile(np.repeat([0.0, 2.0], [12, 3]), 200), "too many calls"),
         (np.tile([0.0, 0.0, 0.0, np.nan], 750), "missing"),
         (np.repeat([0, 0.6, -0.6, 1.2], [1350, 550, 550, 550]), "mostly changed"),
     ],

@@ -78,6 +78,13 @@ def test_a_whole_extra_x_is_a_gain():
     assert calls(called({"X": 0, "Y": 0}, snp_array(True), sex="male")) == [("X", "gain")]
 
 
+def test_without_the_references_sex_y_tells_it_or_the_result_says_that_nothing_does():
+    assert calls(called({"X": 0.5, "Y": 0}, sex="female")) == [("X", "gain")]
+    for levels, is_doubtful in [({"X": 0.5, "Y": -2}, False), ({"X": 0.5}, True)]:
+        result = called(levels, sex="female")
+        assert (calls(result), "doubtful X" in result.samples["qc_flags"][0]) == ([], is_doubtful)
+
+
 def test_a_stated_sex_wins_and_a_disagreement_is_flagged():
     result = called({"X": -1, "Y": -1}, SEQUENCING, sex="female")
     assert result.samples.select("sex", "qc_flags").row(0) == ("female", "missing, sex mismatch")

@@ -61,7 +61,7 @@ FLAGS: Final = {
     ),
     "sex mismatch": Flag("The data show the other sex than was stated: samples may have been swapped."),
     "doubtful X": Flag(
-        "Another level could be the normal one of X, so its gains may be losses, or the reverse."
+        "Another level could be the normal one of X, so its calls are unsure: state the reference's sex."
     ),
     "doubtful purity": Flag("Another purity and ploidy fit nearly as well: see the table of solutions."),
     "no tumour": Flag(

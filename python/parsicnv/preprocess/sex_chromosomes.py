@@ -97,6 +97,8 @@ def with_sex_chromosomes_settled(
     flags = ("sex mismatch",) if inferred not in (None, x_copies) else ()
 
     normal_x, is_doubtful = _normal_x(x_levels, _normal_ranges(sample, x_copies, evidence))
+    # With nothing else to show the reference's sex, a shifted X may be a changed one.
+    is_doubtful |= inferred is None and evidence.x_of_reference is None and abs(normal_x) > WEAKEST_ON_ARRAYS
     normal_y = _normal_y(y_levels[0].log2, normal_x, from_counts) if y_levels and x_copies == 1 else None
     normal_levels = chromosomes.x * normal_x + chromosomes.y * (normal_y or 0.0)
     _subtract(sample, normal_levels, chromosomes.pseudoautosomal.scattered)
@@ -109,7 +111,7 @@ def with_sex_chromosomes_settled(
         sex=chromosomes.sex(x_copies),
         germline_copies=np.select([chromosomes.x, chromosomes.y], [x_copies, 2 - x_copies], 2),
         normal_levels=normal_levels if normal_levels.any() else None,
-        flags=sample.flags + flags + ("doubtful X",) * is_doubtful,
+        flags=sample.flags + flags + (("doubtful X",) if is_doubtful else ()),
     )
 
 
@@ -133,6 +135,9 @@ def _normal_ranges(sample: Sample, x_copies: XCopies, evidence: SexEvidence) -> 
         else _NormalRange(-level, -strongest, -weakest)
     )
     if evidence.x_of_reference is None:
+        # Against men, a woman's Y would lie far down.
+        if x_copies == 2 and evidence.y is not None and abs(evidence.y) < Y_TOLERANCE:
+            return [_SAME_SEX]
         return [_SAME_SEX, other_sex]
     return [_SAME_SEX if evidence.x_of_reference == x_copies else other_sex]
 
