@@ -23,7 +23,7 @@ def call_segments(probes: pl.DataFrame, sample: Sample, segments: Segmentation, 
     states = states_of(sample, segments, levels)
     tumour = segments.tumour or stated_tumour(sample.facts)
     segments = replace(segments, segment_columns=_meanings(sample, segments, states, levels, tumour))
-    segments = with_states(sample, segments, states).trimmed(sample).widened(sample)
+    segments = with_states(segments, states).trimmed(sample).widened(sample)
     # A fit of purity and ploidy has weighed the baselines itself.
     rival = None if segments.tumour or segments.shift else sample.rival
     if rival:

@@ -1,4 +1,7 @@
-"""Keeps a model's probabilities true to what calling knows and the model did not."""
+"""Keeps a model's probabilities true to what calling knows and the model did not.
+
+The probes' probabilities are changed in place where they are arrays, as copies would double their memory.
+"""
 
 from dataclasses import replace
 
@@ -6,43 +9,50 @@ import numpy as np
 import polars as pl
 
 from parsicnv.calling.states import signed_states
-from parsicnv.data.frames import NEUTRAL, PROBABILITIES
+from parsicnv.data.frames import PROBABILITIES
 from parsicnv.data.sample import Floats, RivalBaseline, Sample
 from parsicnv.methods.segmentation import Codes, Segmentation
 
 
-def with_states(sample: Sample, segments: Segmentation, states: Codes) -> Segmentation:
+def with_states(segments: Segmentation, states: Codes) -> Segmentation:
     """Where a level has overruled the model's state, the two states trade their probabilities."""
-    if segments.states is None or np.array_equal(segments.states, states):
-        return replace(segments, states=states)
-    columns = dict(segments.probe_columns)
-    if PROBABILITIES[0] in columns:
-        before, after = (
-            segments.per_probe(codes, len(sample), NEUTRAL) for codes in (segments.states, states)
-        )
-        probes = np.flatnonzero(before != after)
-        table = np.array([pl.Series(columns[name]).gather(probes).to_numpy() for name in PROBABILITIES])
-        old, new, each = before[probes], after[probes], np.arange(len(probes))
-        table[old, each], table[new, each] = table[new, each], table[old, each]
-        for name, row in zip(PROBABILITIES, table, strict=True):
-            columns[name] = pl.Series(columns[name]).clone().scatter(probes, pl.Series(row, nan_to_null=True))
-    return replace(segments, states=states, probe_columns=columns)
+    own = segments.states
+    if own is not None and not np.array_equal(own, states) and (columns := _probabilities(segments)):
+        for at in np.flatnonzero(own != states):
+            probes = slice(segments.starts[at], segments.stops[at])
+            before, after = columns[own[at]][probes], columns[states[at]][probes]
+            before[:], after[:] = after.copy(), before.copy()
+        segments = _with_probabilities(segments, columns)
+    return replace(segments, states=states)
 
 
 def with_rival(sample: Sample, segments: Segmentation, levels: Floats, rival: RivalBaseline) -> Segmentation:
     """Mixes in the states that the segments would have if the rival were the baseline."""
-    from_rival = levels - rival.distance
+    from_rival, share = levels - rival.distance, rival.probability
     rival_states = signed_states(from_rival, np.abs(from_rival) > abs(rival.distance) / 2)
-    share, segment_columns, probe_columns = (
-        rival.probability,
-        dict(segments.segment_columns),
-        dict(segments.probe_columns),
-    )
-    if "confidence" in segment_columns:
-        agrees = pl.Series(share * (rival_states == segments.states))
-        segment_columns["confidence"] = pl.Series(segment_columns["confidence"]) * (1 - share) + agrees
-    for state, name in enumerate(PROBABILITIES):
-        if name in probe_columns:
-            by_rival = pl.Series(segments.per_probe(share * (rival_states == state), len(sample), 0))
-            probe_columns[name] = pl.Series(probe_columns[name]) * (1 - share) + by_rival
-    return replace(segments, segment_columns=segment_columns, probe_columns=probe_columns)
+    if "confidence" in segments.segment_columns:
+        own = pl.Series(segments.segment_columns["confidence"])
+        mixed = own * (1 - share) + pl.Series(share * (rival_states == segments.states), dtype=own.dtype)
+        segments = replace(segments, segment_columns={**segments.segment_columns, "confidence": mixed})
+    if columns := _probabilities(segments):
+        for state, column in enumerate(columns):
+            column *= 1 - share
+            np.add(
+                column, share, out=column, where=segments.per_probe(rival_states == state, len(sample), False)
+            )
+        segments = _with_probabilities(segments, columns)
+    return segments
+
+
+def _probabilities(segments: Segmentation) -> list[Floats]:
+    """Each state's probability at the probes, if the model gives it, as an array that may be changed."""
+    columns = [segments.probe_columns[name] for name in PROBABILITIES if name in segments.probe_columns]
+    return [np.require(column, requirements="W") for column in columns]
+
+
+def _with_probabilities(segments: Segmentation, columns: list[Floats]) -> Segmentation:
+    changed = {
+        name: pl.Series(column, nan_to_null=True) if np.isnan(column).any() else column
+        for name, column in zip(PROBABILITIES, columns, strict=True)
+    }
+    return replace(segments, probe_columns={**segments.probe_columns, **changed})

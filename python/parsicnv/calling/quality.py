@@ -102,7 +102,7 @@ def with_flags(samples: pl.DataFrame) -> pl.DataFrame:
 
 def quality_figures(sample: Sample, segments: Segmentation, called: pl.DataFrame) -> dict[str, object]:
     """The columns of `result.samples` that all methods share. `called` is the frame of the segments."""
-    sizes, states = called["n_probes"], called["state"]
+    sizes, states = called["n_probes"].to_numpy(), called["state"]
     rows = len(sample if sample.of_row is None else sample.of_row)
     return {
         "n_probes": rows,
@@ -112,7 +112,7 @@ def quality_figures(sample: Sample, segments: Segmentation, called: pl.DataFrame
         "autocorrelation": _autocorrelation(sample, segments, called["log2"].to_numpy() + segments.shift),
         "n_losses": (states == "loss").sum(),
         "n_gains": (states == "gain").sum(),
-        "share_called": sizes.filter(states != "neutral").sum() / sizes.sum(),
+        "share_called": sizes[(states != "neutral").to_numpy()].sum() / sizes.sum(),
     }
 
 

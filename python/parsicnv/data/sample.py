@@ -190,7 +190,7 @@ def pool(samples: Sequence[Sample]) -> Sample:
     weights = None
     if any(sample.weights is not None for sample in samples):
         weights = np.concatenate([np.ones(len(s)) if s.weights is None else s.weights for s in samples])
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(sample, name) for sample in samples])
         for name in ("values", "starts", "ends", "chroms", "autosomal")
     }

@@ -24,7 +24,8 @@ class Pseudoautosomal(NamedTuple):
     """Single probes with two copies among those of X, as in the part of X that was transposed to Y."""
 
     def holds(self, probes: Indices) -> Mask:
-        return np.searchsorted(self.edges, probes, side="right") % 2 == 1
+        """Whether each of these probes lies in a region."""
+        return (np.searchsorted(self.edges, probes, side="right") % 2).astype(np.bool_)
 
 
 def with_xy_on_x(probes: pl.DataFrame, chroms: list[str]) -> tuple[pl.DataFrame, Indices | None]:

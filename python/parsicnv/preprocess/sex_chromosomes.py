@@ -178,10 +178,8 @@ def _levels(sample: Sample, sequences: Mask) -> list[_core.GenomeLevel]:
 
 
 def _is_measured(sample: Sample, sequences: Mask) -> bool:
-    return (
-        sum(np.count_nonzero(~np.isnan(sample.values[probes])) for probes in sample.slices(sequences))
-        >= _FEWEST_PROBES
-    )
+    counts = (int(np.isfinite(sample.values[probes]).sum()) for probes in sample.slices(sequences))
+    return sum(counts) >= _FEWEST_PROBES
 
 
 def _set_missing(sample: Sample, sequences: Mask) -> None:
