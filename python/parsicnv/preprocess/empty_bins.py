@@ -69,8 +69,3 @@ def _explained_by_failure(sample: Sample, bins: Indices, empty: Mask, missing: I
     measured = np.diff(sample.offsets - np.searchsorted(missing, sample.offsets))
     explained: Mask = (lengths <= longest) & (lengths < measured[sequences])
     return explained
-
-
-def without_failed_bins(sample: Sample) -> Sample:
-    """`prepare` has settled them already."""
-    return sample

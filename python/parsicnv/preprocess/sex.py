@@ -26,10 +26,12 @@ Y_TOLERANCE: Final = 0.3
 
 # Below this there is no Y. A tumour that has lost it seldom gets so low, because of its normal cells.
 _NO_Y = -2.5
-# From counts, one Y lies at -1, and a woman's few stray reads lie below this.
+# From counts, a man's Y lies with his X, and a woman's few stray reads lie further below hers than this.
 _NO_Y_IN_COUNTS = -2.0
 # An array's background hides much of Y's absence.
 _NO_Y_ON_ARRAYS = -1.0
+# X alone says nothing of the sex unless so much of it lies at one level.
+_EVEN_SHARE = 0.8
 
 _HETEROZYGOUS = (0.3, 0.7)
 _LEAST_DEPTH = 10
@@ -44,6 +46,8 @@ _ONE_X_BELOW, _TWO_X_ABOVE = 0.25, 0.45
 class SexEvidence:
     x: float | None
     """The commonest level of X, if it was measured."""
+    x_share: float
+    """The share of X that lies at that level."""
     y: float | None
     x_by_alleles: XCopies | None
     is_sequencing: bool
@@ -70,6 +74,8 @@ class SexEvidence:
             return None if halved or self.x_by_alleles == 1 else 2
         if self.x_by_alleles == 1:
             return None if doubled else 1
+        if self.x_share < _EVEN_SHARE:
+            return None
         # X alone tells only at its full level, which a change in some of the cells does not reach.
         if abs(abs(x) - 1) < _TOLERANCE and (halved or (doubled and y is None)):
             return 1 if halved else 2
@@ -80,7 +86,7 @@ class SexEvidence:
     def _has_y(self, x: float, y: float, x_is_doubled: bool) -> bool | None:
         """None where the level of Y would be the same for both sexes, as when the reference has their own."""
         if self.from_counts:
-            return y > _NO_Y_IN_COUNTS
+            return y - x > _NO_Y_IN_COUNTS
         if y < (_NO_Y_ON_ARRAYS if x_is_doubled else _NO_Y):
             return False
         if self.is_sequencing:

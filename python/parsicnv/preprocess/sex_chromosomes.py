@@ -84,6 +84,7 @@ def with_sex_chromosomes_settled(
     x_levels, y_levels = (_levels(sample, sequences) for sequences in (chromosomes.x, chromosomes.y))
     evidence = SexEvidence(
         x=x_levels[0].log2 if _is_measured(sample, chromosomes.x) else None,
+        x_share=x_levels[0].share if x_levels else 0.0,
         y=max(y_levels[0].log2, EMPTY_LEVEL) if _is_measured(sample, chromosomes.y) else None,
         x_by_alleles=by_alleles,
         is_sequencing=sample.is_sequencing,
@@ -118,12 +119,11 @@ def with_sex_chromosomes_settled(
 def _normal_ranges(sample: Sample, x_copies: XCopies, evidence: SexEvidence) -> list[_NormalRange]:
     """One for each reference that the log-ratios may have been taken against."""
     if "baf" in sample.signals and not sample.is_sequencing:
+        if x_copies == 1 and evidence.x_by_alleles == 2:
+            # A heterozygous X at 0 is a second one, not a sign of a male reference.
+            return [_MAN_ON_SNP_ARRAY._replace(high=-WEAKEST_ON_ARRAYS)]
         if x_copies == 1:
-            return [
-                _MAN_ON_SNP_ARRAY._replace(high=-WEAKEST_ON_ARRAYS)
-                if evidence.x_by_alleles == 2
-                else _MAN_ON_SNP_ARRAY
-            ]
+            return [_MAN_ON_SNP_ARRAY]
         if evidence.x_of_reference != 1:
             return [_WOMAN_ON_SNP_ARRAY]
     compression = 1.0 if sample.is_sequencing else sample.facts.compression
@@ -187,9 +187,9 @@ def _set_missing(sample: Sample, sequences: Mask) -> None:
         sample.values[probes] = np.nan
 
 
-def _subtract(sample: Sample, normal_levels: Floats, but: Indices) -> None:
-    kept = sample.values[but]
+def _subtract(sample: Sample, normal_levels: Floats, except_probes: Indices) -> None:
+    kept = sample.values[except_probes]
     moved = normal_levels != 0
     for probes, level in zip(sample.slices(moved), normal_levels[moved], strict=True):
         sample.values[probes] -= level
-    sample.values[but] = kept
+    sample.values[except_probes] = kept
