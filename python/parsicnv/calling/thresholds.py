@@ -14,6 +14,8 @@ _SMALLEST_CHANGE = 0.07
 _FURTHEST_UNCHANGED = 0.2
 # A change must exceed what chance does by this many standard errors.
 _MARGIN = 0.7
+# A tumour's many shallow changes would pass for waves. But waves seldom hold so many probes this far out.
+_WAVE_PROBES, _HIGHEST_WAVES = (20, 300), (0.3, 0.15)
 
 _WINDOW_LENGTHS = (4, 32, 256)
 _WINDOWS = 256
@@ -26,10 +28,12 @@ def stands_out(sample: Sample, segments: Segmentation, summaries: _core.SegmentS
     """Whether each level lies further out than noise and waves put as many unchanged probes."""
     sizes, distances = segments.sizes(sample), np.abs(summaries.robust_means)
     unchanged = segments.per_probe(distances < _FURTHEST_UNCHANGED, len(sample), False) & sample.present
-    errors = np.maximum(summaries.standard_errors, _scatter(sample, segments.shift, unchanged, sizes))
     # Among so many probes, noise alone reaches about this many standard errors somewhere.
     by_chance = math.sqrt(2 * math.log(max(sizes.sum(), 2)))
-    is_far: Mask = distances > np.maximum(_SMALLEST_CHANGE, (by_chance + _MARGIN) * errors)
+    by_noise = (by_chance + _MARGIN) * summaries.standard_errors
+    by_waves = (by_chance + _MARGIN) * _scatter(sample, segments.shift, unchanged, sizes)
+    highest_wave = np.interp(np.log(sizes), np.log(_WAVE_PROBES), _HIGHEST_WAVES, left=np.inf)
+    is_far: Mask = distances > np.maximum(by_noise, np.minimum(by_waves, highest_wave)).clip(_SMALLEST_CHANGE)
     # The z-score bounds each probe's part, so that an outlier of a large array makes no call.
     return is_far & (np.abs(summaries.z_scores) > by_chance)
 
