@@ -105,9 +105,13 @@ class Sample:
         return ~np.isnan(self.values)
 
     @cached_property
+    def missing(self) -> Indices:
+        """The probes without a value."""
+        return np.flatnonzero(np.isnan(self.values))
+
+    @property
     def is_complete(self) -> bool:
-        """Whether every probe has a value."""
-        return bool(self.present.all())
+        return len(self.missing) == 0
 
     @property
     def normal_copies(self) -> Indices:
@@ -154,6 +158,14 @@ class Sample:
         """The probes of each sequence for which `sequences` holds."""
         return [slice(*self.offsets[at : at + 2]) for at in np.flatnonzero(sequences)]
 
+    def rank_of(self, probes: Indices) -> Indices:
+        """The number of measured probes before each: its place in `observed`."""
+        return probes - np.searchsorted(self.missing, probes)
+
+    def probe_at(self, ranks: Indices) -> Indices:
+        """The reverse of `rank_of`."""
+        return ranks + np.searchsorted(self.missing - np.arange(len(self.missing)), ranks, side="right")
+
     def sequence_of(self, probes: Indices) -> Indices:
         return np.searchsorted(self.offsets, probes, side="right") - 1
 
@@ -161,7 +173,7 @@ class Sample:
         """The probes where `keep` holds. Sequences that lose all their probes are dropped."""
         if keep.all():
             return self
-        sizes = np.add.reduceat(keep, self.offsets[:-1], dtype=np.int64)
+        sizes = np.diff(self.offsets - np.searchsorted(np.flatnonzero(~keep), self.offsets))
         left = sizes > 0
         # One unbroken stretch, such as the autosomes before X and Y, needs no copy.
         stretch = slice(first := int(keep.argmax()), first + int(sizes.sum()))

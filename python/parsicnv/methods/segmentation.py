@@ -77,26 +77,26 @@ class Segmentation:
         """
         if sample.is_complete:
             return self
-        rows = np.flatnonzero(sample.present)
-        spread = replace(self, starts=rows[self.starts], stops=rows[self.stops - 1] + 1).widened(sample)
-        if not self.probe_columns:
-            return spread
-        source = np.maximum(np.cumsum(sample.present) - 1, spread.per_probe(self.starts, len(sample), 0))
-        covered = spread.per_probe(np.ones(len(self.starts), dtype=np.bool_), len(sample), False)
-        source_or_null = pl.Series(source).set(pl.Series(~covered), None)
-        columns = {
-            name: pl.Series(column).gather(source_or_null) for name, column in self.probe_columns.items()
-        }
-        flags = {name: c & pl.Series(sample.present) for name, c in columns.items() if c.dtype == pl.Boolean}
-        return replace(spread, probe_columns=columns | flags)
+        spread = replace(self, starts=sample.probe_at(self.starts), stops=sample.probe_at(self.stops - 1) + 1)
+        spread, missing = spread.widened(sample), sample.missing
+        segment = np.searchsorted(spread.starts, missing, side="right") - 1
+        outside = missing[(segment < 0) | (missing >= spread.stops[segment])]
+        ranks = sample.rank_of(missing)
+        source = np.maximum(ranks - 1, self.starts[segment])
+
+        def with_missing(column: NDArray[Any]) -> NDArray[Any] | pl.Series:
+            if column.dtype == np.bool_:
+                return np.insert(column, ranks, False)
+            filled = np.insert(column, ranks, column[source])
+            return pl.Series(filled).scatter(outside, None) if len(outside) else filled
+
+        columns = {name: with_missing(np.asarray(column)) for name, column in self.probe_columns.items()}
+        return replace(spread, probe_columns=columns)
 
     def trimmed(self, sample: Sample) -> Self:
         """With each segment ending at its outermost measured probes."""
-        if sample.present[self.starts].all() and sample.present[self.stops - 1].all():
-            return self
-        rows = np.flatnonzero(sample.present)
-        firsts, lasts = np.searchsorted(rows, self.starts), np.searchsorted(rows, self.stops) - 1
-        return replace(self, starts=rows[firsts], stops=rows[lasts] + 1)
+        firsts, lasts = sample.rank_of(self.starts), sample.rank_of(self.stops) - 1
+        return replace(self, starts=sample.probe_at(firsts), stops=sample.probe_at(lasts) + 1)
 
     def widened(self, sample: Sample) -> Self:
         """With the missing probes beside each neutral segment joined to it. A call claims none of them."""
@@ -143,6 +143,4 @@ def segment_means(starts: Indices, sample: Sample) -> Floats:
 
 def segment_sizes(starts: Indices, sample: Sample) -> Indices:
     """Each segment's number of observed probes."""
-    if sample.is_complete:
-        return np.diff(starts, append=len(sample))
-    return np.add.reduceat(sample.present, starts, dtype=np.int64)
+    return np.diff(sample.rank_of(np.append(starts, len(sample))))

@@ -42,16 +42,15 @@ def with_empty_bins_settled(sample: Sample) -> Sample:
     if not empty.any():
         return sample
     bins = np.flatnonzero(empty)
-    missing = np.isnan(values)
-    failed = bins[_explained_by_failure(sample, bins, empty[~missing], np.flatnonzero(missing))]
+    measured = len(sample) - len(sample.missing)
+    failed = bins[_explained_by_failure(sample, bins, empty[sample.present])]
     values[bins] = EMPTY_LEVEL
     values[failed] = np.nan
-    measured = len(values) - np.count_nonzero(missing)
     has_failed = max(len(failed), len(bins) / 2) > _FAILED_SHARE * measured
     return replace(sample, failed_bins=failed, flags=sample.flags + (("failed",) if has_failed else ()))
 
 
-def _explained_by_failure(sample: Sample, bins: Indices, empty: Mask, missing: Indices) -> Mask:
+def _explained_by_failure(sample: Sample, bins: Indices, empty: Mask) -> Mask:
     """Which of the empty `bins` lie in runs that the rate of lone ones explains.
 
     `empty` has an entry for each measured probe, so that missing probes do not end a run.
@@ -62,10 +61,9 @@ def _explained_by_failure(sample: Sample, bins: Indices, empty: Mask, missing: I
         return np.zeros(len(bins), dtype=np.bool_)
     longest = math.log(_BY_CHANCE / len(empty)) / math.log(lone / len(between_sound_bins))
     sequences = sample.sequence_of(bins)
-    ranks = bins - np.searchsorted(missing, bins)
-    run = np.cumsum(np.append(0, (np.diff(ranks) > 1) | (np.diff(sequences) > 0)))
+    run = np.cumsum(np.append(0, (np.diff(sample.rank_of(bins)) > 1) | (np.diff(sequences) > 0)))
     lengths = np.bincount(run)[run]
     # A sequence that is empty throughout keeps its bins, and so its segment.
-    measured = np.diff(sample.offsets - np.searchsorted(missing, sample.offsets))
+    measured = np.diff(sample.rank_of(sample.offsets))
     explained: Mask = (lengths <= longest) & (lengths < measured[sequences])
     return explained
