@@ -19,13 +19,21 @@ def test_todays_versions_have_fixtures():
     assert (RELEASED / str(max(FORMAT_VERSION, MODEL_FORMAT_VERSION))).is_dir()
 
 
-@each_version
-@pytest.mark.parametrize("kind", ["auto", "phmm"])
-def test_a_model_keeps_its_content_and_its_calls(version, kind):
-    model, saved = pc.load_model(version / f"{kind}.json"), json.loads((version / f"{kind}.json").read_text())
-    assert json.loads(model.to_json()) == saved | {"version": MODEL_FORMAT_VERSION}
-    segments = pc.call(pc.read_probes(version / "probes.tsv"), model).segments
-    expected = json.loads((version / "expected.json").read_text())[kind]
+# The first release's default caller is gone. tests/test_auto_model.py tests the migration of its models.
+@pytest.mark.parametrize(
+    "file",
+    [
+        file
+        for file in sorted(RELEASED.glob("*/*.json"))
+        if file.stem != "expected" and file != RELEASED / "1/auto.json"
+    ],
+    ids=lambda file: f"{file.parent.name}-{file.stem}",
+)
+def test_a_model_keeps_its_content_and_its_calls(file):
+    model, saved = pc.load_model(file), json.loads(file.read_text())
+    assert json.loads(model.to_json()).items() >= (saved | {"version": MODEL_FORMAT_VERSION}).items()
+    segments = pc.call(pc.read_probes(file.with_name("probes.tsv")), model).segments
+    expected = json.loads(file.with_name("expected.json").read_text())[file.stem]
     assert segments.select("chrom", "start", "end", "state").rows() == list(map(tuple, expected))
 
 

@@ -103,7 +103,7 @@ def _cohort_size(calls: Calls, segments: pl.DataFrame, stated: int | None) -> in
         check_number("n_samples", stated, seen, whole=True)
         return stated
     if not isinstance(calls, Result) and not (segments["state"] == "neutral").any():
-        advice = "state the size of the cohort as n_samples (--n-samples N)"
+        advice = "state the size of the cohort as n_samples, or with `parsicnv frequency --n-samples N`"
         if "n_probes" in segments.columns:
             raise InputError(
                 "these are calls without their neutral segments, so samples without calls would not be "

@@ -23,6 +23,7 @@ COMMANDS = {
     "plot": "draw calls, models and evaluations",
     "export": "write calls as SEG, CNVkit, BED, bedGraph, GFF3 or VCF",
     "coverage": "count the reads of BAM or CRAM files in bins or targets",
+    "reference": "make a reference from normal samples",
     "genes": "give each gene's level and state in each sample",
     "arms": "call whole chromosome arms",
     "frequency": "find how often a cohort gains or loses each place",

@@ -126,7 +126,7 @@ def chosen_genome(args: argparse.Namespace) -> "Genome":
 
     options = given(args, "genome")
     options |= {name: read_features(path) for name, path in options.items() if isinstance(path, Path)}
-    if args.sample_sheet:
+    if getattr(args, "sample_sheet", None):
         facts = {fact: options.get(fact) for fact in ("sex", "purity", "ploidy")}
         options |= read_sample_sheet(args.sample_sheet, facts)
     return Genome(**options)

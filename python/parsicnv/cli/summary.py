@@ -15,6 +15,8 @@ _SHOWN = 10
 
 
 def print_run(run: CohortRun, folder: Path, warnings: list[str]) -> None:
+    if run.reference:
+        say(run.reference)
     _print_readings(run.readings, warnings)
     if run.called or run.skipped:
         with (folder / "samples.tsv").open("rb") as file:

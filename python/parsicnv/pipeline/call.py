@@ -90,5 +90,5 @@ def _stages(method: object, genome: Genome | None, reference: object, threads: i
             raise InputError(
                 "reference must be a Reference or a frame of normals; open a file with load_reference"
             )
-        reference = Reference.fit(reference, threads=threads)
+        reference = Reference.fit(reference, genome=genome, threads=threads)
     return Stages(as_method(method), genome or Genome(), reference)

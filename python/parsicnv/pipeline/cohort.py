@@ -46,6 +46,8 @@ class CohortRun:
     """A message for each file or sample that could not be called."""
     readings: list[str]
     """How each file that was read was understood."""
+    reference: str | None = None
+    """What the reference was made from, and which normals it set aside."""
     kept: list[str] = field(default_factory=list)
     """The samples of earlier runs that are in no input, and stay in the result."""
     replaced: list[str] = field(default_factory=list)
@@ -120,6 +122,7 @@ def call_files(
         skipped=[name for task in tasks for name in task.done if name in sources],
         failures=failures,
         readings=[outcome.reading for outcome in outcomes.values() if outcome.reading],
+        reference=reference.describe() if reference else None,
         kept=kept,
         replaced=earlier.replaced(sources),
         removed_reports=removed_reports,

@@ -118,7 +118,9 @@ class InputReader:
         """The saved reference, or the one that these normal samples make."""
         inputs = as_inputs(paths)
         if not (saved := [files[0] for files in inputs if is_reference(files[0])]):
-            reference = Reference.fit(pl.concat(self._normals(inputs, threads, progress)), threads=threads)
+            reference = Reference.fit(
+                self._normals(inputs, threads, progress), genome=genome, threads=threads
+            )
             _log.info("made the reference")
             return reference
         if len(inputs) > 1:

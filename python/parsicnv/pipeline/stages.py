@@ -9,7 +9,8 @@ import polars as pl
 from parsicnv._core import Runner
 from parsicnv.alleles.stage import with_alleles
 from parsicnv.calling.call import call_segments
-from parsicnv.counts.normalize import Normalized, as_bins, needs_normalizing, normalize_sample
+from parsicnv.counts.bins import as_bins
+from parsicnv.counts.normalize import Normalized, needs_normalizing, normalize_sample
 from parsicnv.counts.reference import Reference
 from parsicnv.data.assembly import HUMAN_BUILDS
 from parsicnv.data.chromosomes import chrom_key
