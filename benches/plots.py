@@ -1,6 +1,6 @@
 """Times the genome plot against calling, and measures a cohort's report.
 
-python benches/plots.py [genome] [large] [report]
+python benches/plots.py [genome] [large] [report] [cohort]
 """
 
 import shutil
@@ -58,8 +58,26 @@ def report(folder: Path) -> None:
         print(f"report, 100 {kind} samples of 44,000: {page.stat().st_size / 1e6:.1f} MB, {writing:.1f} s")
 
 
+def cohort(folder: Path) -> None:
+    """500 tumours on one array, whose probes name 2,000 genes."""
+    probes = pc.simulate("cohort", 20_000, samples=500)
+    sheet = probes.select("sample", "group").unique()
+    named = probes.select(
+        pl.col("^(sample|chrom|start|end|log2)$"),
+        gene=pl.format("G{}", pl.int_range(pl.len()) % 20_000 // 10),
+    )
+    result, page, image = pc.call(named), folder / "report.html", folder / "cohort.png"
+    jobs = {
+        "report": (lambda: pc.report(result, page), page),
+        "heat map": (lambda: pc.plot.save(pc.plot.heatmap(result, sample_sheet=sheet), image), image),
+        "frequency": (lambda: pc.plot.save(pc.plot.frequency(result), image), image),
+    }
+    for name, (job, path) in jobs.items():
+        print(f"{name}, 500 samples of 20,000: {best_time(job):.1f} s, {path.stat().st_size / 1e6:.2f} MB")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (genome, large, report)}
+    parts = {part.__name__: part for part in (genome, large, report, cohort)}
     with tempfile.TemporaryDirectory() as scratch:
         for chosen in sys.argv[1:] or parts:
             parts[chosen](Path(scratch))

@@ -262,6 +262,16 @@ def test_emissions_are_the_models_densities_scaled_to_their_states(df):
         np.testing.assert_allclose(curve.counts, expected, rtol=0.25 if curve.name == "gain" else 0.03)
 
 
+def test_without_emissions_the_curves_are_the_levels_under_the_noise():
+    segments = pl.DataFrame(
+        {"state": ["loss", "gain", "gain"], "log2": [-1, 0.4, 1.0], "n_probes": [50, 200, 100]}
+    )
+    found = histogram_of(np.zeros(350), segments, None, 0.2)
+    assert [curve.name for curve in found.curves] == ["loss", "gain"]
+    expected = 200 * stats.norm.pdf(found.grid, 0.4, 0.2) + 100 * stats.norm.pdf(found.grid, 1, 0.2)
+    np.testing.assert_allclose(found.curves[1].counts / np.diff(found.edges)[0], expected, atol=6)
+
+
 def test_the_tree_gives_each_context_its_row_of_transitions(tiling, tmp_path):
     model = tiling.models["plant"]
     leaves = contexts(model)
@@ -433,7 +443,7 @@ def test_matplotlib_is_loaded_only_for_plots_and_pyplot_never(tmp_path):
 import sys, parsicnv as pc
 result = pc.call(pc.simulate(probes=500))
 pc.report(result, "report.html")
-assert "matplotlib" not in sys.modules
+assert not {"matplotlib", "scipy"} & set(sys.modules)
 pc.plot.save(pc.plot.genome(result), "genome.png")
 assert "matplotlib.pyplot" not in sys.modules
 """

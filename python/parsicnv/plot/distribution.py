@@ -1,5 +1,6 @@
 """A histogram of log-ratios, and the counts that a model expects in it."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -44,16 +45,16 @@ def histogram_of(values: Floats, segments: pl.DataFrame, model: object, noise: f
 
 
 def _spread_levels(segments: pl.DataFrame, noise: float, grid: Floats, width: float) -> list[Curve]:
-    from scipy.ndimage import gaussian_filter1d
-
     step, curves = grid[1] - grid[0], []
+    # This density comes from the standard library, as loading SciPy would double the time of a small report.
+    density = NormalDist(sigma=max(noise, width / 2)).pdf
+    kernel = [width * density(step * distance) for distance in range(1 - len(grid), len(grid))]
     for state in STATES:
         own = segments.filter(state=state)
         cells = np.append(grid, grid[-1] + step) - step / 2
         probes = np.histogram(own["log2"], cells, weights=own["n_probes"].cast(pl.Float64))[0]
         if probes.any():
-            spread = gaussian_filter1d(probes, max(noise, width / 2) / step, mode="constant", truncate=8)
-            curves.append(Curve(state, COLORS[state], spread * width / step))
+            curves.append(Curve(state, COLORS[state], np.convolve(probes, kernel, "valid")))
     return curves
 
 

@@ -76,7 +76,7 @@ def known(
 def scores(
     calls: Calls, sample: str | None = None, *, max_score: float = 0.01, ax: Axes | None = None
 ) -> Axes:
-    """Each call by its length and level, filled where its Score-value is at most `max_score`.
+    """Each call by its length and level, coloured where its Score-value is at most `max_score`.
 
     The score is the product of the two, so the calls that pass lie beyond a hyperbola.
     """
@@ -91,8 +91,8 @@ def scores(
         own = segments.filter(sample=name, state=state)
         size, level = numbers(own, "n_probes"), numbers(own, "log2")
         passes = numbers(own, "score_value") <= max_score
-        for rows, face in ((~passes, "none"), (passes, COLORS[state])):
-            ax.plot(size[rows], level[rows], "o", color=COLORS[state], mfc=face, ms=3, mew=0.4, alpha=0.6)
+        for rows, color in ((~passes, RULE), (passes, COLORS[state])):
+            ax.plot(size[rows], level[rows], "o", color=color, markersize=3.5, markeredgewidth=0)
         if passes.any():
             lengths = np.geomspace(1, size.max(), 100)
             weakest = min(size[passes] * level[passes], key=abs)
@@ -103,7 +103,7 @@ def scores(
     label(
         ax,
         plain(name),
-        f"probes in the call (filled where the Score-value ≤ {max_score:g})",
+        f"probes in the call (coloured where the Score-value ≤ {max_score:g})",
         f"mean {LOG_RATIO}",
     )
     legend(ax, {state: swatch(COLORS[state], "o") for state in CHANGES})
@@ -139,5 +139,5 @@ def thresholds(
         panel.set_ylim(bottom=0)
         label(panel, x=f"threshold on the {LOG_RATIO}", y=meaning)
     label(ax, PLURALS[state or "any"])
-    legend(row[-1], key if len(key) > 1 else {})
+    legend(ax, key if len(key) > 1 else {}, "lower right")
     return ax

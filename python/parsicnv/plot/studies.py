@@ -147,7 +147,7 @@ def enrichment(
         raise InputError(f"there is nothing to draw: {name} has no calls to test")
     best = best.sort("fold", descending=True, maintain_order=True)
     shown = table.join(best.select("category").with_row_index("row"), "category")
-    reach = np.abs(np.log2(shown["fold"].filter(shown["fold"] > 0).to_numpy())).max(initial=0.7)
+    reach = np.abs(np.log2(shown["fold"].filter(shown["fold"] > 0).to_numpy())).max(initial=0.9)
     floor = 2 ** (-1.15 * reach)
     ax = axes_for(ax, 8, 1.3 + 0.3 * best.height)
     for state, shift in (("loss", -0.17), ("gain", 0.17)):
