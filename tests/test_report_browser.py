@@ -245,6 +245,17 @@ def test_downloads_hold_the_tables_and_no_formula(visit, panel):
     assert (call["class"], call["genes"]) == ("amplification", "G10,G11,G12")
 
 
+def test_a_thinned_page_keeps_every_probe_of_a_short_call(visit, panel):
+    page = visit(panel, max_probes=240)
+    assert page.text_content("#in-view") == "70 probes shown: all near breakpoints, and one in 10 elsewhere"
+    enter(page, "#place", "1:1,000,001-1,300,000")
+    assert coloured(page, LONE["gain"]) > 300
+    assert page.text_content("#in-view").startswith("30 probes")
+    enter(page, "#place", "2:1,000,001-2,000,000")
+    assert page.text_content("#in-view").startswith("10 probes")
+    assert coloured(page, LONE["gain"]) == 0
+
+
 def test_filtered_calls_are_left_out_and_the_page_says_so(visit, panel):
     page = visit(panel, filters={"min_probes": 50})
     expect(page.locator("header")).to_contain_text("min probes 50.")

@@ -162,9 +162,9 @@ def _read(name: str, path: Path, samples: Names, args: argparse.Namespace) -> ob
     source = KINDS[name].read(Request(path, samples, reading_options(args)))
     if not (filters := given(args, "filter")):
         return source
-    if KINDS[name].draws_calls and (
-        isinstance(source, Result) or (isinstance(source, pl.DataFrame) and "state" in source.columns)
-    ):
+    if KINDS[name].draws_calls and isinstance(source, Result):
+        return filtered(source, args)
+    if KINDS[name].draws_calls and isinstance(source, pl.DataFrame) and "state" in source.columns:
         return filtered(source, args)
     raise InputError(
         f"the plot {name} draws no calls of {path}, so it takes no {flag_name(next(iter(filters)))}"

@@ -56,8 +56,8 @@ def _cohort_or_track(request: Request) -> object:
 def _bias(request: Request) -> object:
     folder = ResultFolder(request.path)
     samples = folder.samples
-    normalized = samples.drop_nulls("noise_before")["sample"] if "noise_before" in samples.columns else []
-    curves = [folder.frame(name, "bias") for name in normalized]
+    rows = samples.iter_rows(named=True)
+    curves = [folder.frame(row["sample"], "bias") for row in rows if row.get("noise_before") is not None]
     return Result(pl.DataFrame(), pl.DataFrame(), samples, tables={"bias": stack(curves)} if curves else {})
 
 

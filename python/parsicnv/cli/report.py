@@ -5,7 +5,7 @@ from pathlib import Path
 
 from parsicnv.cli.console import ProgressBar, say
 from parsicnv.cli.filters import add_filter_options
-from parsicnv.cli.flags import given
+from parsicnv.cli.flags import Flags, given
 from parsicnv.io import read_features
 from parsicnv.reporting import report
 
@@ -23,6 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--bands", type=Path, metavar="FILE", help="UCSC's cytobands: name each call's bands")
     add("--title", help="by default the folder's name")
+    Flags(parser, "report", report).add(
+        "max_probes", "of all samples together; more are thinned, except near breakpoints"
+    )
     add_filter_options(parser)
 
 
@@ -42,5 +45,6 @@ def run(args: argparse.Namespace) -> None:
             filters=filters,
             title=args.title,
             progress=progress,
+            **given(args, "report"),
         )
     say(f"wrote {output}: open it in a browser")

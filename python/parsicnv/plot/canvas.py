@@ -79,7 +79,8 @@ def panels(ax: Axes, heights: Sequence[float], main: int = 0, gaps: Sequence[flo
 
 def beside(ax: Axes, gap: float, width: float, height: float = 1) -> Axes:
     """Narrow axes to the right of `ax`. The gap and the width are in points, the height a share of `ax`."""
-    edge = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + ScaledTranslation(1, 0, ax.transAxes)
+    corner = ScaledTranslation(1, 0, ax.transAxes)  # type: ignore[arg-type]
+    edge = Affine2D().scale(1 / 72) + ax.figure.dpi_scale_trans + corner
     return ax.inset_axes((gap, 0, width, height), transform=blended_transform_factory(edge, ax.transAxes))
 
 

@@ -30,7 +30,7 @@ _ARROWS = {"+": "{} →", "-": "← {}"}
 
 
 class _NamedGene(NamedTuple):
-    index: int
+    number: int
     text: str
     middle: float
     left: float
@@ -88,8 +88,8 @@ class GeneTrack:
         if len(ranked) > _MAX_NAMED:
             ranked = ranked[rank[ranked] < ruler.span / 20][:_MAX_NAMED]
         self._rows: list[list[_NamedGene]] = []
-        for index in ranked.tolist():
-            self._add(index, _ARROWS.get(strands[index], "{}").format(plain(names[index])), ruler)
+        for number in ranked.tolist():
+            self._add(number, _ARROWS.get(strands[number], "{}").format(plain(names[number])), ruler)
 
     @property
     def inches(self) -> float:
@@ -100,7 +100,7 @@ class GeneTrack:
         for y, row in enumerate(self._rows):
             for gene in row:
                 self._draw_gene(ax, gene, y)
-                unnamed[gene.index] = False
+                unnamed[gene.number] = False
         step = self._bases_per_point / 2
         left, right = np.unique(np.stack([self._start, self._end])[:, unnamed] // step, axis=1) * step
         ax.add_collection(boxes(left, right + step / 2, -0.8, -0.45, RULE), autolim=False)
@@ -110,16 +110,16 @@ class GeneTrack:
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)
 
-    def _add(self, index: int, text: str, ruler: Ruler) -> None:
+    def _add(self, number: int, text: str, ruler: Ruler) -> None:
         """Puts the gene in the first row that has room, if any has."""
         start, end, half_width = (
-            self._start[index],
-            self._end[index],
+            self._start[number],
+            self._end[number],
             (text_points(text, _TEXT) / 2 + 1) * self._bases_per_point,
         )
         middle = np.clip((start + end) / 2, ruler.limits[0] + half_width, ruler.limits[1] - half_width)
         gene = _NamedGene(
-            index,
+            number,
             text,
             middle,
             min(start, middle - half_width),
@@ -133,13 +133,13 @@ class GeneTrack:
             self._rows.append([gene])
 
     def _draw_gene(self, ax: Axes, gene: _NamedGene, y: int) -> None:
-        start, end = self._start[gene.index], self._end[gene.index]
+        start, end = self._start[gene.number], self._end[gene.number]
         exons = (self._exons[0] >= start) & (self._exons[1] <= end)
         left, right = np.append(start, self._exons[0][exons]), np.append(end, self._exons[1][exons])
         half = np.append(0.03 if exons.any() else 0.11, np.full(exons.sum(), 0.15))
         right = np.maximum(right, left + 0.7 * self._bases_per_point)
         ax.add_collection(boxes(left, right, y - half, y + half, GENE), autolim=False)
-        weight = "bold" if self._is_wanted[gene.index] else "normal"
+        weight = "bold" if self._is_wanted[gene.number] else "normal"
         ax.text(
             gene.middle,
             y + 0.2,

@@ -83,8 +83,10 @@ def heatmap(
     # With fewer cells than pixels, and the strongest call winning each cell, none is lost in drawing.
     shape = min(len(names), int(ax.bbox.height * 100 / ax.figure.dpi)), int(points_across(ax))
     extent = (*ruler.limits, len(names) - 0.5, -0.5)
-    style = {"vmin": -limit, "vmax": limit, "aspect": "auto", "interpolation": "none", "extent": extent}
-    image = ax.imshow(cells.strongest_levels(order, shape), _HEAT, **style)
+    levels = cells.strongest_levels(order, shape)
+    image = ax.imshow(
+        levels, _HEAT, vmin=-limit, vmax=limit, aspect="auto", interpolation="none", extent=extent
+    )
     _draw_axes(ax, [names[row] for row in order], ruler, asked_genes(genes, labels))
     used = 4.0
     if facts.width:

@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import json
+import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, Final, NamedTuple
 
 import numpy as np
@@ -15,7 +16,9 @@ from numpy.typing import NDArray
 from parsicnv.analysis.recurrence import frequency
 from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.layout import Layout
+from parsicnv.data.sample import Floats, Indices
 from parsicnv.plot.pixels import highest_by_column
+from parsicnv.results.result import Result
 
 
 class Encoding(NamedTuple):
@@ -36,15 +39,21 @@ class Block(NamedTuple):
 
 ENCODING: Final = Encoding()
 
+# So many probes on each side of a breakpoint are always kept. They are those that a click on a call shows.
+FLANKING_PROBES: Final = 20
+
 _FREQUENCY_COLUMNS = 1400
 _GENE_COLUMNS = r"^(name|id|strand|start|end)$"
 
 
 class Packer:
-    """All samples are placed on one layout, and those on the same array share one block of positions."""
+    """All samples are placed on one layout, and those on the same array share one block of positions.
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+    A sample with more than `most_probes` keeps them at even steps, and keeps all near each breakpoint.
+    """
+
+    def __init__(self, layout: Layout, most_probes: int) -> None:
+        self._layout, self._most_probes = layout, most_probes
         self._written: set[str] = set()
 
     def cohort(self, samples: pl.DataFrame, segments: pl.DataFrame, genes: pl.DataFrame | None) -> Block:
@@ -71,31 +80,50 @@ class Packer:
         )
         return _json_block(f"segments-{number}", segments=_columns(numbered))
 
-    def sample(
-        self, number: int, probes: pl.DataFrame, alleles: pl.DataFrame | None, html: str
-    ) -> Iterator[Block]:
+    def sample(self, number: int, result: Result, alleles: pl.DataFrame | None, html: str) -> Iterator[Block]:
+        x, rows = self._placed(result.probes)
+        stride, is_near = self._stride(len(x)), np.zeros(len(x), np.bool_)
+        if stride > 1:
+            edges = np.searchsorted(x, np.concatenate(self._layout.place(result.segments)))
+            is_near[np.add.outer(edges, np.arange(-FLANKING_PROBES, FLANKING_PROBES)).clip(0, len(x) - 1)] = (
+                True
+            )
+            rows = rows[is_near | (np.arange(len(x)) % stride == 0)]
+            yield _array_block(f"near-breakpoint-{number}", [is_near])
         level = pl.col("centered").fill_nan(None) * ENCODING.level_steps + ENCODING.level_zero
         level = level.round().clip(ENCODING.missing + 1, -ENCODING.missing - 1).fill_null(ENCODING.missing)
-        shares = [_in_steps(name) for name in ("p_loss", "p_gain") if name in probes.columns]
-        tracks = {
-            "probes": (probes, [level.cast(pl.Int16), pl.col("state").to_physical().cast(pl.UInt8), *shares])
-        }
+        shares = [_in_steps(name) for name in ("p_loss", "p_gain") if name in result.probes.columns]
+        columns = result.probes.select(
+            level.cast(pl.Int16), pl.col("state").to_physical().cast(pl.UInt8), *shares
+        )
+        yield _array_block(f"probes-{number}", [column.to_numpy()[rows] for column in columns])
+        positions = {"probes": (yield from self._positions(x))}
         if alleles is not None:
-            tracks["alleles"] = alleles, [_in_steps("baf")]
-        positions = {}
-        for name, (frame, columns) in tracks.items():
-            x = np.add(*self._layout.place(frame)) // 2
-            # Rows off the layout have no x, and sort to the end.
-            rows = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
-            steps = np.diff(x[rows], prepend=0).astype("<f8")
-            positions[name] = f"positions-{hashlib.sha256(steps.data).hexdigest()[:16]}"
-            if positions[name] not in self._written:
-                self._written.add(positions[name])
-                yield _array_block(positions[name], [steps])
-            yield _array_block(
-                f"{name}-{number}", [column.to_numpy()[rows] for column in frame.select(columns)]
-            )
-        yield _json_block(f"details-{number}", positions=json.dumps(positions), html=json.dumps(html))
+            sites = alleles.gather_every(self._stride(alleles.height))
+            (x, rows), fractions = self._placed(sites), sites.select(_in_steps("baf"))
+            yield _array_block(f"alleles-{number}", [fractions.to_series().to_numpy()[rows]])
+            positions["alleles"] = yield from self._positions(x)
+        yield _json_block(
+            f"details-{number}", positions=json.dumps(positions), stride=str(stride), html=json.dumps(html)
+        )
+
+    def _stride(self, count: int) -> int:
+        return max(math.ceil(count / self._most_probes), 1)
+
+    def _placed(self, frame: pl.DataFrame) -> tuple[Floats, Indices]:
+        """The rising x of the rows that lie on the layout, and those rows. The others sort to the end."""
+        x = np.add(*self._layout.place(frame)) // 2
+        rows = np.argsort(x, kind="stable")[: np.count_nonzero(~np.isnan(x))]
+        return x[rows], rows
+
+    def _positions(self, x: Floats) -> Generator[Block, None, str]:
+        """Yields the block of these positions unless it is written already, and returns its id."""
+        steps = np.diff(x, prepend=0).astype("<f8")
+        name = f"positions-{hashlib.sha256(steps.data).hexdigest()[:16]}"
+        if name not in self._written:
+            self._written.add(name)
+            yield _array_block(name, [steps])
+        return name
 
     def _frequency(self, segments: pl.DataFrame, n_samples: int) -> pl.DataFrame:
         """The highest number of samples with a loss, and with a gain, in each column of the plot."""

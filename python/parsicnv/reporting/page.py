@@ -1,5 +1,6 @@
 """The report: one HTML file, written a sample at a time."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
@@ -19,15 +20,19 @@ from parsicnv.data.layout import Layout
 from parsicnv.errors import InputError
 from parsicnv.files.atomic import replacing
 from parsicnv.files.tsv import FORMULA
+from parsicnv.options import check_number
 from parsicnv.plot import colors
 from parsicnv.plot.inputs import allele_sites, checked_genes, genes_and_exons
 from parsicnv.plot.places import PLACE_RULES
 from parsicnv.plot.scales import AXIS_RULES
-from parsicnv.reporting.packing import ENCODING, Block, Packer
+from parsicnv.reporting.packing import ENCODING, FLANKING_PROBES, Block, Packer
 from parsicnv.reporting.rendering import sample_fragment, template
 from parsicnv.results.folder import ResultFolder
 from parsicnv.results.result import Result
 from parsicnv.runtime.threads import Progress
+
+# At about 1.3 bytes a probe, a page of this many can still be sent by e-mail.
+MAX_PROBES = 10_000_000
 
 # The page's script is handed the rules that the plots follow, so that the two cannot drift apart.
 _RULES = {
@@ -37,6 +42,7 @@ _RULES = {
     "axes": AXIS_RULES._asdict(),
     "places": PLACE_RULES,
     "encoding": ENCODING._asdict(),
+    "flanking_probes": FLANKING_PROBES,
     "formula": FORMULA,
 }
 
@@ -49,6 +55,7 @@ def report(
     genes: pl.DataFrame | None = None,
     bands: pl.DataFrame | None = None,
     filters: Mapping[str, Any] | None = None,
+    max_probes: int = MAX_PROBES,
     method: object = None,
     title: str | None = None,
     progress: Progress | None = None,
@@ -61,10 +68,13 @@ def report(
         genes: From `read_features`, to list, search and draw. By default the genes that the probes name.
         bands: Cytobands, from `read_features`; each call then names its bands.
         filters: Keywords of `filter_calls`. The page leaves those calls out, and says so.
+        max_probes: About how many probes the page holds, of all samples together. Beyond that they are
+            thinned evenly, except near breakpoints.
         method: The method that made a result, to show among the settings. A folder knows that itself.
     """
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is a web page; end {path} in .html")
+    check_number("max_probes", max_probes, 1, whole=True)
     if isinstance(source, str | PathLike):
         source = ResultFolder(source)
     load: Callable[[str], Result]
@@ -81,7 +91,7 @@ def report(
         genes = source.genes if isinstance(source, ResultFolder) else probe_genes(source.probes)
     is_chosen = pl.col("sample").is_in(chosen_samples(source.samples["sample"].to_list(), samples))
     segments, cohort = source.segments.filter(is_chosen), with_flags(source.samples).filter(is_chosen)
-    packer, filters = Packer(Layout([segments])), filters or {}
+    packer, filters = Packer(Layout([segments]), math.ceil(max_probes / cohort.height)), filters or {}
     if filters:
         # The segments stand in for the probes here, which are not read until their sample is written.
         kept = filter_calls(Result(segments, segments, cohort), **filters)
@@ -95,7 +105,7 @@ def report(
             result = filter_calls(load(name), **filters) if filters else load(name)
             alleles = allele_sites(result, result.probes, name)
             yield packer.segments(number, segments_of.get(name, segments.clear()))
-            yield from packer.sample(number, result.probes, alleles, sample_fragment(result))
+            yield from packer.sample(number, result, alleles, sample_fragment(result))
             if progress:
                 progress((number + 1) / cohort.height)
 

@@ -88,8 +88,13 @@ async function loadPositions(id) {
 }
 
 // Probes and allele sites are points: they have the arrays `x`, `y` and `state`.
-async function loadProbes(number, positions) {
-  const [x, bytes] = [await loadPositions(positions), await unpackBytes(`probes-${number}`)];
+async function loadProbes(number, positions, stride) {
+  let x = await loadPositions(positions);
+  if (stride > 1) {
+    const isNear = await unpackBytes(`near-breakpoint-${number}`);
+    x = x.filter((_, at) => at % stride === 0 || isNear[at]);
+  }
+  const bytes = await unpackBytes(`probes-${number}`);
   const planes = (first, count = 1) => bytes.subarray(first * x.length, (first + count) * x.length);
   const y = new Float32Array(fromPlanes(planes(0, 2), Int16Array)).map((stored) =>
     stored === ENCODING.missing ? NaN : (stored - ENCODING.level_zero) / ENCODING.level_steps,
@@ -106,12 +111,13 @@ async function loadAlleles(number, positions) {
 }
 
 async function loadSample(row) {
-  const { positions, html } = await unpack(`details-${row.number}`).json();
+  const { positions, stride, html } = await unpack(`details-${row.number}`).json();
   return {
     ...(await loadSegments(row)),
     row,
     html,
-    probes: await loadProbes(row.number, positions.probes),
+    stride,
+    probes: await loadProbes(row.number, positions.probes, stride),
     alleles: positions.alleles && (await loadAlleles(row.number, positions.alleles)),
   };
 }

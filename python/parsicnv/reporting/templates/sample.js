@@ -1,6 +1,6 @@
 // One sample: its genome, its calls, and the region in view.
 
-const FLANKING_PROBES = 20;
+const FLANKING_PROBES = RULES.flanking_probes;
 const LEAST_BASES = 20;
 
 let [sample, view, wantedGene, opening] = [null, null, null, null];
@@ -77,7 +77,9 @@ function showRegion({ chromosome, left: from, right: to }) {
   ]);
   genomeChart.highlight(view);
   const probes = pointsIn(sample.probes, view).y.reduce((count, level) => count + !isNaN(level), 0);
-  byId("in-view").textContent = `${whole(probes)} ${probes === 1 ? "probe" : "probes"}`;
+  const thinning =
+    sample.stride > 1 ? ` shown: all near breakpoints, and one in ${sample.stride} elsewhere` : "";
+  byId("in-view").textContent = `${whole(probes)} ${probes === 1 ? "probe" : "probes"}${thinning}`;
   byId("place").value = placeText(view);
   byId("place").setCustomValidity("");
   markCall();
