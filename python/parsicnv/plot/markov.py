@@ -29,12 +29,6 @@ class Context(NamedTuple):
     """The probability of each state at the next probe."""
 
 
-def markov_part(model: object) -> MarkovModel | None:
-    """The model itself, or the one that it holds for short changes."""
-    part = getattr(model, "short_changes", model)
-    return part if isinstance(part, MarkovModel) else None
-
-
 def contexts(model: MarkovModel) -> list[Context]:
     """The leaves of the model's last tree, with siblings together."""
     leaves = (leaf for tree in model.trees[-1:] for leaf in tree.leaves)

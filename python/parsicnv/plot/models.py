@@ -15,7 +15,7 @@ from parsicnv.plot.canvas import SMALL, axes_for, boxes, label, legend, plain, s
 from parsicnv.plot.colors import BARS, INK, RULE, state_colors
 from parsicnv.plot.distribution import histogram_of
 from parsicnv.plot.inputs import Source, choose, profiles, sample_names
-from parsicnv.plot.markov import Context, contexts, markov_part
+from parsicnv.plot.markov import Context, MarkovModel, contexts
 from parsicnv.plot.tracks import LOG_RATIO
 from parsicnv.results.result import Result
 
@@ -78,8 +78,7 @@ def tree(model: object, sample: str | None = None, *, ax: Axes | None = None) ->
     """
     if isinstance(model, Result):
         model = model.models.get(choose(sample_names(model.samples), sample, 1)[0])
-    markov = markov_part(model)
-    if markov is None or not (leaves := contexts(markov)):
+    if not isinstance(model, MarkovModel) or not (leaves := contexts(model)):
         raise InputError(
             "there is no state-context tree here; the methods phmm and hmm fit one, from order 1"
         )
@@ -87,7 +86,7 @@ def tree(model: object, sample: str | None = None, *, ax: Axes | None = None) ->
         raise InputError(
             f"a tree of {len(leaves):,} leaves is too large to draw; the limit is {MAX_LEAVES:,}"
         )
-    order, colors = len(markov.trees), state_colors(markov.classes)
+    order, colors = len(model.trees), state_colors(model.classes)
     ax = axes_for(ax, 4.6 + 0.9 * order, 1.3 + min(0.26 * len(leaves), 24))
     _draw_nodes(ax, leaves, colors)
     _draw_bars(ax, leaves, colors, left=order + 0.45)
@@ -97,7 +96,7 @@ def tree(model: object, sample: str | None = None, *, ax: Axes | None = None) ->
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     label(ax, f"Order {order}: {len(leaves):,} of {len(colors) ** order:,} possible leaves")
-    legend(ax, dict(zip(markov.state_names, map(swatch, colors), strict=True)))
+    legend(ax, dict(zip(model.state_names, map(swatch, colors), strict=True)))
     return ax
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from parsicnv.plot.colors import CLASS_COLORS, state_colors
 from parsicnv.plot.distribution import histogram_of
 from parsicnv.plot.fits import PuritySurface
-from parsicnv.plot.markov import contexts, markov_part
+from parsicnv.plot.markov import MarkovModel, contexts
 from parsicnv.reporting.charts import bias_charts, histogram_chart, purity_chart
 from parsicnv.results.result import Result
 
@@ -81,10 +81,9 @@ def sample_fragment(result: Result) -> str:
 
 
 def _model_parts(model: object) -> dict[str, object]:
-    markov = markov_part(model)
-    parts = [part for part in (model, None if markov is model else markov) if part is not None]
+    markov = model if isinstance(model, MarkovModel) else None
     return {
-        "description": [repr(part).splitlines()[0] for part in parts],
+        "description": "" if model is None else repr(model).splitlines()[0],
         "markov": markov,
         "colors": state_colors(markov.classes) if markov else [],
         "contexts": contexts(markov) if markov else [],
