@@ -138,7 +138,7 @@ impl<'a> Sample<'a> {
     fn revise(&mut self, step: impl Fn(&Signals, &mut Partition) + Sync) {
         if self.input.resegment {
             let probes_per_sequence = self.input.profile.values().len() as f64 / self.partitions.len() as f64;
-            let penalty = probes_per_sequence.ln().max(self.settings.least_penalty);
+            let penalty = (probes_per_sequence.ln() - self.settings.penalty_relief).max(self.settings.least_penalty);
             let signals = Signals {
                 levels: &self.levels,
                 alleles: self.alleles.as_ref(),
@@ -195,11 +195,13 @@ impl<'a> Sample<'a> {
     }
 
     fn calls(&self, caller: &Caller, segments: &[(Observation, Sequence)], clusters: &Clusters) -> Vec<Call> {
-        let of_cluster: Vec<Call> = clusters.centres.iter().map(|cluster| caller.call(cluster, 2)).collect();
-        let mut autosomal = clusters.of_segment.iter().map(|&cluster| of_cluster[cluster]);
+        // Small clusters are often chance gatherings, so their segments are called one by one.
+        let large = clusters.centres.iter().take_while(|cluster| cluster.share >= self.settings.full_weight_share);
+        let of_cluster: Vec<Call> = large.map(|cluster| caller.call(cluster, 2)).collect();
+        let mut autosomal = clusters.of_segment.iter().map(|&cluster| of_cluster.get(cluster).copied());
         let call = |&(mut segment, kind): &(Observation, Sequence)| {
             if kind == Sequence::Autosome {
-                return autosomal.next().expect("each autosomal segment has a cluster");
+                return autosomal.next().flatten().unwrap_or_else(|| caller.call(&segment, 2));
             }
             segment.level.variance += self.settings.sex_chromosome_error.powi(2);
             caller.call(&segment, if kind == Sequence::PairedSex { 2 } else { 1 })

@@ -60,7 +60,8 @@ impl Windows {
             noise: if depth.is_some() { FIRST_NOISE / 3.0 } else { FIRST_NOISE },
             depth,
             genotypes: [1.0 / 3.0; 3],
-            failed: settings.failed_sites,
+            failed: settings.failed_sites / 3.0,
+error_prone: if depth.is_some() { 0.01 } else { 0.0 },
         };
         for side in 0..2 {
             let outer = |reading: &Reading| (reading.fraction - side as f64).abs() < 0.25;
@@ -101,7 +102,7 @@ impl Windows {
         let homozygous: Vec<_> = evidence.iter().map(|&one| platform.homozygous_terms(one, &pure)).collect();
 
         let mut homozygous_counts = vec![[0.0; 2]; distinct.len()];
-        let (mut genotypes, mut residuals) = ([0.0; 3], Residuals::default());
+        let (mut genotypes, mut error_prone, mut residuals) = ([0.0; 3], 0.0, Residuals::default());
         for (run, imbalance) in self.runs.iter().zip(self.imbalances(platform, settings)) {
             let bands = platform.bands(imbalance);
             // Bands near the edges are clipped and mingle with the homozygous sites, so they say little.
@@ -109,8 +110,9 @@ impl Windows {
             for code in codes[run.clone()].iter().map(|&code| code as usize) {
                 let heterozygous = platform.heterozygous_terms(evidence[code], &bands);
                 let total = platform.failed + heterozygous.iter().chain(&homozygous[code]).sum::<f64>();
-                for side in 0..2 {
-                    homozygous_counts[code][side] += homozygous[code][side] / total;
+                for (side, prone) in platform.error_prone_terms(evidence[code]).into_iter().enumerate() {
+                    homozygous_counts[code][side] += (homozygous[code][side] - prone) / total;
+                    error_prone += trust * prone / total;
                     genotypes[2 * side] += trust * homozygous[code][side] / total;
                     let weight = trust * heterozygous[side] / total;
                     genotypes[1] += weight;
@@ -123,6 +125,8 @@ impl Windows {
         if platform.genotypes[1] < 1.0 {
             let total: f64 = genotypes.iter().sum();
             next.genotypes = genotypes.map(|count| (count + 1.0) / (total + 3.0));
+            next.failed = settings.failed_sites * next.genotypes[1];
+            next.error_prone = error_prone / (genotypes[0] + genotypes[2] + 1.0);
             for side in 0..2 {
                 let counts = homozygous_counts.iter().map(|counts| counts[side]);
                 fit_homozygous(&mut next, side, distinct.iter().copied().zip(counts).collect());

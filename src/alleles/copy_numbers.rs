@@ -49,14 +49,18 @@ impl Caller<'_> {
     pub fn call(&self, cluster: &Observation, normal_copies: u32) -> Call {
         let mixture = &self.solution.mixture;
         let mut cluster = *cluster;
-        if mixture.total(cluster.level.value) < 0.0 {
-            cluster.level.value = mixture.level(0.0);
+        let [none, one] = [0.0, 1.0].map(|total| mixture.level(total));
+        if cluster.level.value < none {
+            // Without any copy the level is that of the background, however low. Its distance from one copy stays.
+            cluster.level.variance *= ((one - none) / (one - cluster.level.value)).powi(2).max(0.01);
+            cluster.level.value = none;
         }
         if mixture.mean_copies(mixture.total(cluster.level.value)) < 0.4 {
             // Where next to no DNA is left, the fractions are noise.
             cluster.spread = None;
         }
-        let weights = [Weights::new(cluster.share, self.model.settings)];
+        // A common state gains nothing from the cluster's size here: the fit has already placed the states.
+let weights = [Weights::new(cluster.share.min(self.model.settings.arms.recip()), self.model.settings)];
         // The errors grow until something explains the cluster better than nothing does.
         let mut misfit_scale = self.solution.misfit_scale.max(1.0);
         loop {
@@ -93,7 +97,7 @@ impl Caller<'_> {
 
     /// One copy of a lone chromosome moves the level as much as one copy of both of a pair.
     fn haploid_calls(&self, target: &Target) -> Vec<(Call, f64)> {
-        let Target { observed: Observation { level, .. }, weights } = target;
+        let Target { observed: Observation { level, .. }, weights, .. } = target;
         let (mixture, kind) = (&self.solution.mixture, usize::from(self.solution.doubled));
         let copies = (mixture.total(level.value) / 2.0).clamp(0.0, 500.0);
         let [below, above] = [copies as u32, copies as u32 + 1];
@@ -120,7 +124,7 @@ impl Caller<'_> {
     fn reported(&self, explanation: Explanation) -> (State, f64) {
         let unchanged = State { minor: self.baseline / 2, major: self.baseline.div_ceil(2) };
         match explanation {
-            Explanation::Clonal(state) | Explanation::Inherited(state) => (state, 1.0),
+            Explanation::Clonal(state) | Explanation::Inherited(state) | Explanation::LevelOnly(state) => (state, 1.0),
             Explanation::Subclonal { from, to, fraction } => {
                 if from == unchanged || (to != unchanged && fraction > 0.5) {
                     (to, fraction)

@@ -4,6 +4,9 @@ use std::ops::{Add, Sub};
 
 use super::platform::{GRID, ImbalanceScale, Row};
 
+/// The nats below the peak down to which the shape of a curve matters.
+const PLAUSIBLE_FALL: f64 = 8.0;
+
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Curve([f64; GRID]);
 
@@ -54,19 +57,15 @@ impl Curve {
         Peak { place: middle as f64 + shift, height, curvature }
     }
 
-    /// The most likely spread. Its error comes from the whole curve, which few sites leave far from a parabola.
+    /// The most likely spread, with the narrowest Gaussian that is nowhere below the plausible part of the curve.
+    /// With few sites the curve is far from a parabola.
     pub fn spread(&self, scale: &ImbalanceScale, sites: usize) -> Estimate {
         let peak = self.peak();
-        let (mut mass, mut squares) = (0.0, 0.0);
-        for (at, value) in self.0.iter().enumerate() {
-            let weight = (value - peak.height).max(-700.0).exp();
-            mass += weight;
-            squares += weight * (at as f64 - peak.place).powi(2);
-        }
-        let step = scale.grid_step().powi(2);
-        // The grid cannot resolve a peak that is narrower than its step.
-        let resolved = peak.curvature < 2.0 || squares > mass;
-        let variance = step * if resolved { squares / mass } else { peak.curvature.recip() };
+        let needed = self.0.iter().enumerate().filter_map(|(at, value)| {
+            let (distance, fall) = (at as f64 - peak.place, peak.height - value);
+            (distance.abs() > 1.0 && fall < PLAUSIBLE_FALL).then(|| distance * distance / (2.0 * fall).max(1.0))
+        });
+        let variance = scale.grid_step().powi(2) * needed.fold(peak.curvature.max(1.0).recip(), f64::max);
         Estimate {
             value: scale.at_grid(peak.place),
             variance: variance.max(scale.noise.powi(2) / sites as f64),

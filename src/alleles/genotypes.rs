@@ -110,7 +110,7 @@ fn select_by_normal(
     let [without_b, heterozygous, with_b] = by_genotype(&normal_platform, normal, measured, settings);
 
     let windows = layout.windows(sample, &heterozygous, settings.window_sites, settings);
-    let mut platform = Platform { genotypes: [0.0, 1.0, 0.0], ..windows.first_guess(settings) };
+    let mut platform = Platform { genotypes: [0.0, 1.0, 0.0], failed: settings.failed_sites, ..windows.first_guess(settings) };
     if sample.is_counted() {
         platform.depth.get_or_insert(1.0);
     }

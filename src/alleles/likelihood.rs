@@ -2,7 +2,7 @@
 
 use std::f64::consts::{SQRT_2, TAU};
 
-use statrs::function::erf::erf;
+use libm::erf;
 
 use super::clusters::Observation;
 use super::platform::ImbalanceScale;
@@ -10,7 +10,7 @@ use super::settings::{Settings, Tolerance};
 use super::states::{Mixture, State, Weights};
 
 /// Explanations further off than this many standard deviations are passed over.
-const REACH: f64 = 6.0;
+const REACH: f64 = 5.0;
 /// The states considered lie within this many copies of the total that a level implies.
 const MOST_COPIES_OFF: f64 = 4.0;
 const GREATEST_TOTAL: f64 = 1000.0;
@@ -31,6 +31,8 @@ pub(super) enum Explanation {
     },
     /// The germline has no heterozygous sites here, so only the state's total shows.
     Inherited(State),
+    /// The fractions mislead, as they do in short repeats and common variants, so only the level counts.
+    LevelOnly(State),
 }
 
 /// A cluster, with all its errors and its prior weights.
@@ -38,6 +40,10 @@ pub(super) enum Explanation {
 pub(super) struct Target<'a> {
     pub observed: Observation,
     pub weights: Weights<'a>,
+    /// The factor on imbalances at this level. Background weighs more where the signal is weak.
+    contrast: f64,
+    /// Whether subclones are left to the unexplained part, which is several times faster.
+    pub rough: bool,
 }
 
 /// What the likelihood needs to know beside the clusters.
@@ -72,14 +78,19 @@ impl<'a> Model<'a> {
         commonest: f64,
         misfit_scale: f64,
     ) -> Vec<Target<'a>> {
-        let bending = self.scale.map_or(0.0, |scale| self.settings.bending * (1.0 - scale.span));
         let misfit = &self.settings.misfit;
-        let tolerance = Tolerance { relative_imbalance: misfit.relative_imbalance + bending, ..*misfit };
+        let relative_imbalance = misfit.relative_imbalance + self.settings.bending_error * self.background();
+        let tolerance = Tolerance { relative_imbalance, ..*misfit };
+        let contrast = |level: f64| 1.0 / (1.0 + self.background() * ((commonest - level).min(4.0).exp2() - 1.0));
         let target = |(cluster, weights): (&Observation, &Weights<'a>)| Target {
             observed: cluster.widened(&tolerance, misfit_scale, commonest, self.scale.as_ref()),
-            weights: weights.clone(),
-        };
+            weights: weights.clone(), contrast: contrast(cluster.level.value), rough: false };
         clusters.iter().zip(weights).map(target).collect()
+    }
+
+    /// The share of an array's signal that is background, which is what keeps homozygous sites from 0 and 1.
+    fn background(&self) -> f64 {
+        self.scale.map_or(0.0, |scale| 1.0 - scale.span)
     }
 
     /// The log-likelihood, and whether the genome has more probably doubled.
@@ -101,9 +112,8 @@ impl<'a> Model<'a> {
 
     /// The weight of no explanation at all, on the scale of those that `explain` gives.
     pub(super) fn unexplained(&self, target: &Target) -> f64 {
-        let Observation { level, spread, .. } = target.observed;
-        let of_spread = spread.map_or(1.0, |spread| (TAU * spread.variance).sqrt().min(1.0));
-        target.weights.unexplained() * (TAU * level.variance).sqrt() / LEVEL_RANGE * of_spread
+        let uniform_level = (TAU * target.observed.level.variance).sqrt() / LEVEL_RANGE;
+        target.weights.unexplained(target.rough) * uniform_level * uniform_spread(&target.observed)
     }
 
     /// Visits each explanation within reach, with its prior weights times `exp(-distance² / 2)`.
@@ -113,7 +123,7 @@ impl<'a> Model<'a> {
         mixture: &Mixture,
         mut visit: impl FnMut(Explanation, [f64; 2]),
     ) {
-        let Target { observed, weights } = target;
+        let Target { observed, weights, rough, .. } = target;
         let mut offer = |explanation, weights: [f64; 2], closeness: f64| {
             visit(explanation, weights.map(|weight| weight * closeness));
         };
@@ -130,12 +140,16 @@ impl<'a> Model<'a> {
             for state in State::with_total(total).take(6) {
                 let place = |state: State| {
                     let spread =
-                        self.spread_residual(observed, mixture, state.minor.into(), state.major.into());
+                        self.spread_residual(target, mixture, state.minor.into(), state.major.into());
                     [level_residuals[(state.total() - total) as usize], spread]
                 };
                 let here = place(state);
                 if dot(here, here) < REACH * REACH {
                     offer(Explanation::Clonal(state), weights.clonal(state), (-0.5 * dot(here, here)).exp());
+                }
+                if observed.spread.is_some() && weights.influence < 1.0 && here[0].abs() < REACH {
+                    let closeness = (-0.5 * here[0] * here[0]).exp() * uniform_spread(observed);
+                    offer(Explanation::LevelOnly(state), weights.level_only(state), closeness);
                 }
                 if !self.paired && observed.spread.is_some() {
                     let inherited = Explanation::Inherited(state);
@@ -144,9 +158,9 @@ impl<'a> Model<'a> {
                         offer(inherited, weights.inherited(state), (-0.5 * dot(there, there)).exp());
                     }
                 }
-                for to in neighbours(state) {
+                for to in neighbours(state).filter(|_| !rough) {
                     if let Some((fraction, closeness)) =
-                        self.along_path(observed, mixture, [state, to], [here, place(to)])
+                        self.along_path(target, mixture, [state, to], [here, place(to)])
                     {
                         offer(
                             Explanation::Subclonal { from: state, to, fraction },
@@ -160,9 +174,7 @@ impl<'a> Model<'a> {
     }
 
     /// The nearest fraction on the path between two states, and the mean of `exp(-distance² / 2)` along it.
-    fn along_path(
-        &self,
-        observed: &Observation,
+    fn along_path(&self, target: &Target,
         mixture: &Mixture,
         states: [State; 2],
         ends: [Residual; 2],
@@ -178,7 +190,7 @@ impl<'a> Model<'a> {
         for piece in 1..=PIECES {
             let fraction = f64::from(piece) / f64::from(PIECES);
             let between = Explanation::Subclonal { from: states[0], to: states[1], fraction };
-            let end = if piece == PIECES { ends[1] } else { self.residual(observed, mixture, between) };
+            let end = if piece == PIECES { ends[1] } else { self.residual(target, mixture, between) };
             let step = [end[0] - start[0], end[1] - start[1]];
             let length = dot(step, step).sqrt().max(1e-6);
             let along = -dot(start, step) / length;
@@ -198,16 +210,13 @@ impl<'a> Model<'a> {
     }
 
     /// Where an explanation lies, seen from the cluster.
-    pub(super) fn residual(
-        &self,
-        observed: &Observation,
-        mixture: &Mixture,
-        explanation: Explanation,
-    ) -> Residual {
+    pub(super) fn residual(&self, target: &Target, mixture: &Mixture, explanation: Explanation) -> Residual {
+        let observed = &target.observed;
         let (minor, major) = explanation.mean_copies();
         let spread = match explanation {
             Explanation::Inherited(_) => self.homozygous_residual(observed),
-            _ => self.spread_residual(observed, mixture, minor, major),
+            Explanation::LevelOnly(_) => 0.0,
+_ => self.spread_residual(target, mixture, minor, major),
         };
         [self.level_residual(observed, mixture, minor + major), spread]
     }
@@ -216,8 +225,11 @@ impl<'a> Model<'a> {
         (mixture.level(total) - observed.level.value) / observed.level.variance.sqrt()
     }
 
-    fn spread_residual(&self, observed: &Observation, mixture: &Mixture, minor: f64, major: f64) -> f64 {
-        self.imbalance_residual(observed, mixture.imbalance(minor, major))
+    fn spread_residual(&self, target: &Target, mixture: &Mixture, minor: f64, major: f64) -> f64 {
+        let imbalance = mixture.imbalance(minor, major);
+        // Probes saturate, which shrinks slight imbalances more than the loss of an allele.
+        let bent = imbalance * (1.0 - self.settings.bending * self.background() * (1.0 - imbalance * imbalance));
+        self.imbalance_residual(&target.observed, (bent * target.contrast).min(1.0))
     }
 
     fn homozygous_residual(&self, observed: &Observation) -> f64 {
@@ -234,13 +246,18 @@ impl Explanation {
     /// The tumour cells' mean copies of the minor and the major allele.
     pub fn mean_copies(self) -> (f64, f64) {
         match self {
-            Self::Clonal(state) | Self::Inherited(state) => (state.minor.into(), state.major.into()),
+            Self::Clonal(state) | Self::Inherited(state) | Self::LevelOnly(state) => (state.minor.into(), state.major.into()),
             Self::Subclonal { from, to, fraction } => {
                 let mix = |from: u32, to: u32| f64::from(from) + fraction * (f64::from(to) - f64::from(from));
                 (mix(from.minor, to.minor), mix(from.major, to.major))
             }
         }
     }
+}
+
+/// A uniform density over the spreads, relative to the top of the cluster's Gaussian.
+fn uniform_spread(observed: &Observation) -> f64 {
+    observed.spread.map_or(1.0, |spread| (TAU * spread.variance).sqrt().min(1.0))
 }
 
 /// The states one event away that have no fewer copies: a gain of either allele, or one replacing the other.

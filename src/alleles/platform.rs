@@ -11,6 +11,8 @@ use statrs::function::erf::erfc;
 
 use super::sites::{FRACTION_STEPS, Reading};
 
+/// Error-prone sites have one wrong read in about this many.
+const ERROR_PRONE_SHAPE: u32 = 10;
 /// The imbalances that likelihoods are tabulated at.
 pub const GRID: usize = 32;
 /// A log-likelihood at each imbalance of the grid.
@@ -33,6 +35,8 @@ pub struct Platform {
     pub genotypes: [f64; 3],
     /// The share of sites whose fraction is uniform.
     pub failed: f64,
+    /// The share of homozygous sites where reads are often wrong or misplaced.
+    pub error_prone: f64,
 }
 
 /// Where the sites of one true fraction are measured.
@@ -55,7 +59,8 @@ pub(super) enum Evidence {
         alternative: f64,
         reference: f64,
         log_normaliser: f64,
-    },
+ /// The likelihood of each kind of homozygous site, if it is error-prone.
+ if_error_prone: [f64; 2] },
 }
 
 impl Platform {
@@ -96,17 +101,18 @@ impl Platform {
         let Some(depth) = reading.depth else { return Evidence::Fraction(reading.fraction) };
         let reads = self.dispersion(depth).recip();
         let (alternative, reference) = (reads * reading.fraction, reads * (1.0 - reading.fraction));
-        Evidence::Counts {
-            alternative,
-            reference,
-            log_normaliser: ln_beta(alternative + 1.0, reference + 1.0),
-        }
+        let log_normaliser = ln_beta(alternative + 1.0, reference + 1.0);
+        // Integrated over an error rate with the density k (1 - rate)^(k - 1), for a whole k.
+        let if_error_prone = [reference, alternative].map(|right| {
+            (1..ERROR_PRONE_SHAPE).map(f64::from).fold(f64::from(ERROR_PRONE_SHAPE), |product, step| product * (right + step) / (reads + 1.0 + step))
+        });
+        Evidence::Counts { alternative, reference, log_normaliser, if_error_prone }
     }
 
     /// The likelihood of a band, relative to that of a failed site.
     pub(super) fn density(&self, evidence: Evidence, band: &Band) -> f64 {
         match evidence {
-            Evidence::Counts { alternative, reference, log_normaliser } => {
+            Evidence::Counts { alternative, reference, log_normaliser, .. } => {
                 short_exp(alternative * band.log_mean + reference * band.log_complement - log_normaliser)
             }
             Evidence::Fraction(fraction) => {
@@ -131,7 +137,16 @@ impl Platform {
 
     /// The joint probabilities of a reading and each kind of homozygous site.
     pub(super) fn homozygous_terms(&self, evidence: Evidence, pure: &[Band; 2]) -> [f64; 2] {
-        [0, 1].map(|side| self.genotypes[2 * side] * self.density(evidence, &pure[side]))
+        let error_prone = self.error_prone_terms(evidence);
+        [0, 1].map(|side| {
+            self.genotypes[2 * side] * (1.0 - self.error_prone) * self.density(evidence, &pure[side]) + error_prone[side]
+        })
+    }
+
+    /// The part of `homozygous_terms` that is due to error-prone sites.
+    pub(super) fn error_prone_terms(&self, evidence: Evidence) -> [f64; 2] {
+        let Evidence::Counts { if_error_prone, .. } = evidence else { return [0.0; 2] };
+        [0, 1].map(|side| self.genotypes[2 * side] * self.error_prone * if_error_prone[side])
     }
 
     /// The joint probabilities of a reading and a heterozygous site in each of two bands.

@@ -120,6 +120,12 @@ impl<'a> Search<'a> {
         self.model.targets(self.clusters, weights, self.commonest_level(), misfit_scale)
     }
 
+    fn rough_targets(&self) -> Vec<Target<'a>> {
+        let mut targets = self.targets(GRID_CLUSTERS, GRID_MISFIT);
+        targets.iter_mut().for_each(|target| target.rough = true);
+        targets
+    }
+
     /// The tumour cells' mean copy number. Amplifications are capped, as their levels are unreliable.
     fn ploidy(&self, mixture: &Mixture) -> f64 {
         self.clusters
@@ -179,8 +185,8 @@ impl<'a> Search<'a> {
         };
         let (mean, precision) = self.compression;
         let deviations: &[f64] = if precision < 100.0 { &[-1.2, -0.4, 0.4, 1.4] } else { &[0.0] };
-        let targets = self.targets(GRID_CLUSTERS, GRID_MISFIT);
-        let greatest = GREATEST_ANCHOR.max(self.ploidy.map_or(0, |ploidy| ploidy as u32 + 2));
+        let targets = self.rough_targets();
+ let greatest = GREATEST_ANCHOR.max(self.ploidy.map_or(0, |ploidy| ploidy as u32 + 2));
 
         let mut peaks = Vec::new();
         for anchor in 1..=greatest {
@@ -265,7 +271,7 @@ impl<'a> Search<'a> {
                 self.model.unexplained(target) + explanations.iter().map(|(_, weight)| weight).sum::<f64>();
             for &(explanation, weight) in explanations.iter().filter(|(_, weight)| *weight > 0.01 * total) {
                 let residual_of = |mixture: &Mixture, explanation| {
-                    self.model.residual(&target.observed, mixture, explanation)
+                    self.model.residual(target, mixture, explanation)
                 };
                 let residual = residual_of(mixture, explanation);
                 let mut slopes = slopes(mixture, |mixture| residual_of(mixture, explanation));
@@ -313,7 +319,7 @@ impl<'a> Search<'a> {
         let greatest_purity = if purity < 0.2 { 0.5 } else { 1.0 };
         let mean_ratio: f64 =
             self.clusters.iter().map(|one| one.share * (one.level.value / compression).min(4.0).exp2()).sum();
-        let mut targets = self.targets(GRID_CLUSTERS, GRID_MISFIT);
+        let mut targets = self.rough_targets();
         let blur =
             (best.mixture.level(best.ploidy + PLOIDY_STEP / 2.0) - best.mixture.level(best.ploidy)).powi(2);
         targets.iter_mut().for_each(|target| target.observed.level.variance += blur);

@@ -3,7 +3,7 @@
 /// The defaults need no tuning: noise, compression and mapping bias are learnt from each sample.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
-    /// The share of sites whose fraction means nothing, such as failed probes and paralogues.
+    /// The sites whose fraction means nothing, such as failed probes, for each heterozygous one.
     pub failed_sites: f64,
     /// The heterozygous sites in a window that noise is learnt on: enough to show an imbalance of one
     /// standard deviation, and few enough to lie within one segment.
@@ -25,7 +25,10 @@ pub struct Settings {
     pub clip: f64,
     /// Degrees of freedom of a difference between levels: waves have heavier tails than a Gaussian.
     pub level_df: f64,
-    /// The least cost of a breakpoint, in nats. Above it, the cost is the log of a sequence's probes.
+    /// A breakpoint costs the log of a sequence's probes less this many nats, as its place is known to about
+    /// ten probes only. A spurious one goes when both sides get the same copy numbers.
+    pub penalty_relief: f64,
+    /// The least cost of a breakpoint, however few the probes.
     pub least_penalty: f64,
     /// What a breakpoint of the caller must gain to stay. The caller has already charged for the search.
     pub caller_penalty: f64,
@@ -34,8 +37,11 @@ pub struct Settings {
     pub scatter: Tolerance,
     /// How far a state may lie from where the model puts it, on a typical real platform.
     pub misfit: Tolerance,
-    /// A platform that compresses fractions also bends them, by this share of the compression.
+    /// An array that compresses its homozygous sites by some share shrinks slight imbalances by this multiple of
+    /// that share on top, as probes saturate.
     pub bending: f64,
+    /// The relative error of an imbalance, as a multiple of the same share.
+    pub bending_error: f64,
     /// Factors on `misfit`, each with its prior probability. The sample decides between them.
     pub misfit_scales: [(f64, f64); 4],
     /// The error of a sex chromosome's normal level, which rests on the reference's mix of sexes.
@@ -55,7 +61,7 @@ pub struct Settings {
     pub further_copy: f64,
     /// The loss of one allele often comes with a gain of the other, by this factor more than by chance.
     pub compensated_loss: f64,
-    /// The prior share of the genome without any copy. Cells survive only short losses of both.
+    /// The prior share of short stretches without any copy.
     pub no_copies: f64,
     /// The prior share of tumours that have doubled their genome.
     pub doubled: f64,
@@ -63,6 +69,8 @@ pub struct Settings {
     pub subclonal: f64,
     /// The prior weight of an inherited run of homozygosity, where there is no normal.
     pub inherited_homozygosity: f64,
+    /// The chance that the fractions of a short stretch mislead. In common variants they often do.
+    pub misleading_fractions: f64,
     /// The prior weight of a cluster that fits nothing.
     pub unexplained: f64,
     /// Nats for each arm that is not clonal: most of a tumour's genome is.
@@ -101,7 +109,7 @@ pub struct Tolerance {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            failed_sites: 0.005,
+            failed_sites: 0.01,
             window_sites: 64,
             windows: 48,
             balance_preference: 2.0,
@@ -111,7 +119,7 @@ impl Default for Settings {
 
             clip: 3.0,
             level_df: 30.0,
-            least_penalty: 6.0,
+            penalty_relief: 2.3, least_penalty: 4.5,
             caller_penalty: 2.0,
 
             scatter: Tolerance {
@@ -121,7 +129,7 @@ impl Default for Settings {
                 relative_imbalance: 0.01,
             },
             misfit: Tolerance { level: 0.01, relative_level: 0.06, imbalance: 0.1, relative_imbalance: 0.03 },
-            bending: 0.5,
+            bending: 0.7, bending_error: 0.25,
             misfit_scales: [(1.0, 0.3), (2.0, 0.15), (0.5, 0.3), (0.2, 0.25)],
             sex_chromosome_error: 0.06,
             cluster_distance: 12.0,
@@ -132,11 +140,11 @@ impl Default for Settings {
             allele_copies: [[0.11, 0.76, 0.1, 0.02, 0.006], [0.11, 0.2, 0.52, 0.11, 0.035]],
             further_copy: 0.4,
             compensated_loss: 1.5,
-            no_copies: 0.002,
+            no_copies: 0.02,
             doubled: 0.4,
             subclonal: 0.15,
             inherited_homozygosity: 0.03,
-            unexplained: 0.02,
+            misleading_fractions: 0.1, unexplained: 0.02,
             cost_of_unclonal_arm: 0.15,
             array_compression: (0.58, 0.3),
             sequencing_compression: 0.03,

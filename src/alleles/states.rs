@@ -42,7 +42,7 @@ impl State {
             // High amplifications are far commoner than a geometric tail allows.
             let chance = |copies: u32| match (copies as usize).checked_sub(last) {
                 None => chances[copies as usize],
-                Some(further) => chances[last] * settings.further_copy.powi(further.min(6) as i32),
+                Some(further) => (0..further.min(6)).fold(chances[last], |chance, _| chance * settings.further_copy),
             };
             let orders = if self.minor == self.major { 1.0 } else { 2.0 };
             let compensation =
@@ -97,6 +97,7 @@ impl Mixture {
 #[derive(Debug, Clone)]
 pub(super) struct Weights<'a> {
     settings: &'a Settings,
+    share: f64,
     arms: f64,
     clonal: Vec<[f64; 2]>,
     /// The factor on every explanation that is not a clonal state.
@@ -109,9 +110,7 @@ impl<'a> Weights<'a> {
     pub fn new(share: f64, settings: &'a Settings) -> Self {
         let arms = (share * settings.arms).max(1.0);
         let mut weights = Self {
-            settings,
-            arms,
-            clonal: Vec::new(),
+            settings, share, arms, clonal: Vec::new(),
             unclonal: settings.concentration * (-settings.cost_of_unclonal_arm * (arms - 1.0)).exp(),
             influence: (share / settings.full_weight_share).min(1.0),
         };
@@ -122,15 +121,14 @@ impl<'a> Weights<'a> {
 
     pub fn clonal(&self, state: State) -> [f64; 2] {
         self.clonal.get(state.index()).copied().unwrap_or_else(|| {
-            // Each further arm without any copy is as unlikely as the first.
-            let lethality =
-                if state.major == 0 { self.settings.no_copies.powf(self.arms - 1.0) } else { 1.0 };
+            // Cells survive only short losses of both copies.
+            let survival = if state.major == 0 { (-self.share / self.settings.full_weight_share).exp() } else { 1.0 };
             state.prior(self.settings).map(|prior| {
                 let mass = self.settings.concentration * prior;
                 if self.arms == 1.0 {
-                    return mass;
+                    return survival * mass;
                 }
-                lethality * (ln_gamma(mass + self.arms) - ln_gamma(mass) - ln_gamma(self.arms)).exp()
+                survival * (ln_gamma(mass + self.arms) - ln_gamma(mass) - ln_gamma(self.arms)).exp()
             })
         })
     }
@@ -138,7 +136,7 @@ impl<'a> Weights<'a> {
     /// Of a mixture of two states. Short stretches are rarely seen to be subclonal.
     pub fn subclonal(&self, one: State, other: State) -> [f64; 2] {
         let (one, other) = (one.prior(self.settings), other.prior(self.settings));
-        let factor = self.unclonal * self.settings.subclonal * self.influence;
+        let factor = self.unclonal * self.settings.subclonal * self.influence.powi(2);
         [0, 1].map(|kind| factor * (one[kind] * other[kind]).sqrt())
     }
 
@@ -147,7 +145,12 @@ impl<'a> Weights<'a> {
         state.prior(self.settings).map(|prior| self.unclonal * self.settings.inherited_homozygosity * prior)
     }
 
-    pub fn unexplained(&self) -> f64 {
-        self.unclonal * self.settings.unexplained
+    /// Of `state` with misleading fractions. Only short stretches have them.
+    pub fn level_only(&self, state: State) -> [f64; 2] {
+        self.clonal(state).map(|weight| weight * self.settings.misleading_fractions * (1.0 - self.influence))
+    }
+
+    pub fn unexplained(&self, with_subclones: bool) -> f64 {
+        self.unclonal * (self.settings.unexplained + if with_subclones { self.settings.subclonal } else { 0.0 })
     }
 }

@@ -10,12 +10,10 @@ from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.frames import require_columns
 from parsicnv.data.sample import Floats, Indices, Sample
 from parsicnv.errors import InputError
+from parsicnv.io.read.alleles_values import as_fractions
 
 # A chromosome's number and a position make one sortable integer.
 _POSITION_BITS = 40
-# Some arrays' fractions stray a little beyond 0 and 1.
-_FRACTION_RANGE = (-0.25, 1.25)
-_STRAY_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +96,7 @@ def _measurements(frame: pl.DataFrame, prefix: str) -> Fractions | Counts | None
     if columns is None:
         return None
     if len(columns) == 1:
-        return Fractions(_as_fractions(columns[0]))
+        return Fractions(_as_numbers(as_fractions(columns[0], columns[0].name)))
     return Counts(*map(_as_counts, columns))
 
 
@@ -113,21 +111,3 @@ def _as_counts(column: pl.Series) -> Floats:
     if (counts < 0).any():
         raise InputError(f"the column {column.name} must hold counts of reads, but has negative values")
     return counts
-
-
-def _as_fractions(column: pl.Series) -> Floats:
-    """Percentages become fractions, and the few values that are neither become missing."""
-    values, (low, high) = _as_numbers(column), _FRACTION_RANGE
-    if not ((values < low) | (values > high)).any():
-        return values
-    measured = values[~np.isnan(values)]
-    # Percentages come close to both ends of their range, unlike depths or intensities.
-    least, greatest = np.quantile(measured, [_STRAY_SHARE, 1 - _STRAY_SHARE])
-    if 100 * low <= least < 25 and 75 < greatest <= 101:
-        values = values / 100
-    elif least < low or greatest > high:
-        raise InputError(
-            f"the column {column.name} does not hold allele fractions: its values run from "
-            f"{measured.min():g} to {measured.max():g}, not from 0 to 1 or from 0 to 100"
-        )
-    return np.where((values < low) | (values > high), np.nan, values)
