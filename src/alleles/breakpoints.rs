@@ -47,6 +47,15 @@ impl Partition {
         self.starts[index].probe..self.starts.get(index + 1).map_or(self.end, |next| next.probe)
     }
 
+    /// The probes that surely belong to each segment, or all of its probes where few do.
+    pub fn cores(&self) -> impl Iterator<Item = Range<usize>> {
+        self.segments().enumerate().map(|(index, segment)| {
+            let end = self.starts.get(index + 1).map_or(self.end, |next| next.earliest);
+            let core = self.starts[index].latest..end;
+            if 2 * core.len() > segment.len() { core } else { segment }
+        })
+    }
+
     pub fn segments(&self) -> impl Iterator<Item = Range<usize>> {
         (0..self.starts.len()).map(|index| self.segment(index))
     }
@@ -58,6 +67,8 @@ pub(super) struct Signals<'a> {
     pub alleles: Option<&'a AlleleTrack>,
     /// What a new breakpoint must gain, in nats.
     pub penalty: f64,
+    /// The degrees of freedom of the difference of levels at a new breakpoint.
+    pub level_df: f64,
     pub settings: &'a Settings,
 }
 
@@ -87,11 +98,11 @@ impl Signals<'_> {
     }
 
     /// The log-likelihood gained by giving `part` a level and an imbalance apart from the rest of `whole`.
-    fn gain(&self, whole: &Whole, part: Range<usize>) -> f64 {
+    fn gain(&self, whole: &Whole, part: Range<usize>, df: f64) -> f64 {
         let sums = self.levels.sums(part.clone());
         let (inside, outside) = (self.levels.level(sums), self.levels.level(whole.sums - sums));
         let squared_z = (inside.value - outside.value).powi(2) / (inside.variance + outside.variance);
-        let df = self.settings.level_df;
+
         let of_alleles = self.alleles.map_or(0.0, |alleles| {
             let curve = alleles.curve(part);
             curve.peak().height + (whole.curve - curve).peak().height - whole.height
@@ -106,7 +117,7 @@ impl Signals<'_> {
         let whole = self.whole(segment.clone());
         let (mut best, mut best_gain) = (None, 0.0);
         let mut consider = |part: Range<usize>, breakpoints: f64| {
-            let gain = self.gain(&whole, part.clone()) - breakpoints * self.penalty;
+            let gain = self.gain(&whole, part.clone(), self.level_df) - breakpoints * self.penalty;
             if gain > best_gain {
                 (best, best_gain) = (Some(part), gain);
             }
@@ -142,16 +153,30 @@ impl Signals<'_> {
         partition.starts.sort_by_key(|start| start.probe);
     }
 
+    /// What breakpoint `index` gains beyond its cost, between the breakpoints `before` and `after`.
+    fn surplus(&self, partition: &Partition, before: usize, index: usize, after: usize) -> f64 {
+        let (cost, df) = if partition.starts[index].from_caller {
+            (self.settings.caller_penalty, self.settings.level_df)
+        } else {
+            (self.penalty, self.level_df)
+        };
+        let (start, end) = (partition.starts[before].probe, partition.segment(after - 1).end);
+        self.gain(&self.whole(start..end), start..partition.starts[index].probe, df) - cost
+    }
+
     /// Drops the breakpoints that do not earn their cost, each before any stronger neighbour.
-    fn prune(&self, partition: &mut Partition) {
+    pub fn prune(&self, partition: &mut Partition) {
         loop {
+            let count = partition.starts.len();
+            // A short segment within a long one must pay for both its ends.
             let surplus = |index: usize| {
-                let (left, right) = (partition.segment(index - 1), partition.segment(index));
-                let from_caller = partition.starts[index].from_caller;
-                let cost = if from_caller { self.settings.caller_penalty } else { self.penalty };
-                self.gain(&self.whole(left.start..right.end), left) - cost
+                let previous = (index > 1).then(|| self.surplus(partition, index - 2, index - 1, index + 1));
+                let next =
+                    (index + 1 < count).then(|| self.surplus(partition, index - 1, index + 1, index + 2));
+                let of_neighbour = previous.into_iter().chain(next).fold(0.0, f64::min);
+                self.surplus(partition, index - 1, index, index + 1) + of_neighbour
             };
-            let inner = (1..partition.starts.len()).map(surplus);
+            let inner = (1..count).map(surplus);
             let surpluses: Vec<f64> =
                 [f64::INFINITY].into_iter().chain(inner).chain([f64::INFINITY]).collect();
             let weakest = |at: usize| {
@@ -159,7 +184,7 @@ impl Signals<'_> {
             };
             let mut indices = 0..;
             partition.starts.retain(|_| !indices.next().is_some_and(weakest));
-            if partition.starts.len() == surpluses.len() - 1 {
+            if partition.starts.len() == count {
                 return;
             }
         }

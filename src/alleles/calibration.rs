@@ -61,7 +61,7 @@ impl Windows {
             depth,
             genotypes: [1.0 / 3.0; 3],
             failed: settings.failed_sites / 3.0,
-error_prone: if depth.is_some() { 0.01 } else { 0.0 },
+            error_prone: if depth.is_some() { 0.01 } else { 0.0 },
         };
         for side in 0..2 {
             let outer = |reading: &Reading| (reading.fraction - side as f64).abs() < 0.25;

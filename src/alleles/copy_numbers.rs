@@ -1,9 +1,15 @@
 //! Gives each cluster its copy numbers under one solution.
 
 use super::clusters::Observation;
-use super::likelihood::{Explanation, Model, Target};
+use super::likelihood::{Explanation, MOST_MINORS, Model, Target};
 use super::solutions::Solution;
 use super::states::{State, Weights};
+
+/// Neighbours whose cell fractions differ by less than this belong to one clone.
+const SAME_FRACTION: f64 = 0.1;
+
+/// Possible calls with their weights.
+type Candidates = Vec<(Call, f64)>;
 
 /// How a segment's total compares with the baseline's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,6 +17,10 @@ pub enum Direction {
     Loss,
     Neutral,
     Gain,
+}
+
+impl Direction {
+    pub const ALL: [Self; 3] = [Self::Loss, Self::Neutral, Self::Gain];
 }
 
 /// What a segment is in the tumour's cells, or in all cells of a germline sample.
@@ -31,7 +41,8 @@ pub struct Call {
 impl Call {
     /// Whether two neighbours with these calls are one segment.
     pub(super) fn is_same(&self, other: &Self) -> bool {
-        (self.total, self.minor, self.cell_fraction) == (other.total, other.minor, other.cell_fraction)
+        (self.total, self.minor) == (other.total, other.minor)
+            && (self.cell_fraction - other.cell_fraction).abs() < SAME_FRACTION
     }
 }
 
@@ -45,64 +56,120 @@ pub(super) struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    /// `normal_copies` is 2, or 1 on a man's X and Y.
-    pub fn call(&self, cluster: &Observation, normal_copies: u32) -> Call {
-        let mixture = &self.solution.mixture;
-        let mut cluster = *cluster;
-        let [none, one] = [0.0, 1.0].map(|total| mixture.level(total));
-        if cluster.level.value < none {
-            // Without any copy the level is that of the background, however low. Its distance from one copy stays.
-            cluster.level.variance *= ((one - none) / (one - cluster.level.value)).powi(2).max(0.01);
-            cluster.level.value = none;
+    /// `normal_copies` is 2, or 1 on a man's X and Y. `verdict` is what the method made of the level alone.
+    pub fn call(&self, observed: &Observation, normal_copies: u32, verdict: Option<Direction>) -> Call {
+        let (settings, mixture) = (self.model.settings, &self.solution.mixture);
+        let mut observed = self.above_background(*observed);
+        let distance = observed.level.value - mixture.level(self.baseline.into());
+        if verdict == Some(Direction::Neutral) {
+            // The method knows the noise of log-ratios better, so only the alleles may overrule it.
+            observed.level.variance += distance * distance;
         }
-        if mixture.mean_copies(mixture.total(cluster.level.value)) < 0.4 {
-            // Where next to no DNA is left, the fractions are noise.
-            cluster.spread = None;
+        let target = self.target(&observed);
+        let mut candidates = self.candidates(&target, normal_copies);
+        // The same states with a further error in the level, at a lower density.
+        let off_level = |error: f64| {
+            let mut wider = target.clone();
+            wider.observed.level.variance += error * error;
+            let dilution = (target.observed.level.variance / wider.observed.level.variance).sqrt();
+            self.candidates(&wider, normal_copies)
+                .into_iter()
+                .map(move |(call, weight)| (call, weight * dilution))
+        };
+        let in_waves = off_level(settings.wave.1).filter(|(call, _)| call.cell_fraction == 1.0);
+        candidates.extend(in_waves.map(|(call, weight)| (call, weight * settings.wave.0)));
+        candidates.push((self.by_level(&target, normal_copies), self.model.unexplained(&target)));
+
+        let is_short = observed.share < settings.full_weight_share;
+        if let Some(direction) = verdict.filter(|&direction| is_short && direction != Direction::Neutral) {
+            let wider = off_level(settings.inherited_level_error * mixture.compression);
+            candidates.extend(wider.filter(|(call, _)| call.direction == direction));
+            let agreeing = candidates.iter_mut().filter(|(call, _)| call.direction == direction);
+            agreeing.for_each(|(_, weight)| *weight *= settings.caller_support.exp());
         }
-        // A common state gains nothing from the cluster's size here: the fit has already placed the states.
-let weights = [Weights::new(cluster.share.min(self.model.settings.arms.recip()), self.model.settings)];
-        // The errors grow until something explains the cluster better than nothing does.
-        let mut misfit_scale = self.solution.misfit_scale.max(1.0);
-        loop {
-            let target = &self.model.targets(&[cluster], &weights, self.commonest_level, misfit_scale)[0];
-            let calls =
-                if normal_copies == 2 { self.diploid_calls(target) } else { self.haploid_calls(target) };
-            let total: f64 = calls.iter().map(|(_, weight)| weight).sum();
-            let convincing = total > 0.01 * self.model.unexplained(target) || misfit_scale > 8.0;
-            if let Some(&(best, _)) =
-                calls.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| convincing && total > 0.0)
-            {
-                let mut probabilities = [0.0; 3];
-                calls
-                    .iter()
-                    .for_each(|(call, weight)| probabilities[call.direction as usize] += weight / total);
-                return Call { probabilities, ..best };
-            }
-            misfit_scale *= 1.5;
-        }
+        let impossible = if distance < 0.0 { Direction::Gain } else { Direction::Loss };
+        candidates.retain(|(call, _)| call.direction != impossible);
+        self.most_probable(&candidates)
     }
 
-    fn diploid_calls(&self, target: &Target) -> Vec<(Call, f64)> {
-        let (mut calls, kind) = (Vec::new(), usize::from(self.solution.doubled));
+    /// Without any copy, the level is that of the background, however low, and the fractions are noise.
+    fn above_background(&self, mut observed: Observation) -> Observation {
+        let (mixture, level) = (&self.solution.mixture, &mut observed.level);
+        let [none, one] = [0.0, 1.0].map(|total| mixture.level(total));
+        if level.value < none {
+            level.variance *= ((one - none) / (one - level.value)).powi(2).max(0.01);
+            level.value = none;
+        }
+        observed.spread = observed.spread.filter(|_| mixture.mean_copies(mixture.total(level.value)) > 0.4);
+        observed
+    }
+
+    fn target(&self, observed: &Observation) -> Target<'_> {
+        let settings = self.model.settings;
+        // Size lends a common state no weight here, or it would swallow the large clusters near it.
+        let weights = Weights::new(observed.share.min(settings.arms.recip()), settings);
+        self.model.target(observed, weights, self.commonest_level, self.solution.misfit_scale.max(1.0))
+    }
+
+    fn candidates(&self, target: &Target, normal_copies: u32) -> Candidates {
+        if normal_copies == 2 { self.diploid_calls(target) } else { self.haploid_calls(target) }
+    }
+
+    /// For a segment that fits nothing: the copies that its level implies, divided as suits the alleles best.
+    fn by_level(&self, target: &Target, normal_copies: u32) -> Call {
+        let (mixture, share) = (&self.solution.mixture, f64::from(normal_copies) / 2.0);
+        let (implied, baseline) =
+            (mixture.total(target.observed.level.value).max(0.0) * share, f64::from(self.baseline) * share);
+        let (total, cell_fraction) = match implied - baseline {
+            _ if implied.round() != baseline => (implied.round(), 1.0),
+            change => (baseline + change.signum(), change.abs()),
+        };
+        let misfit =
+            |state: &State| self.model.residual(target, mixture, Explanation::Clonal(*state))[1].abs();
+        let state =
+            State::with_total(total as u32).take(MOST_MINORS).min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
+        let is_told = target.observed.spread.is_some() || total < 2.0 || normal_copies == 1;
+        let minor = state.filter(|_| is_told).map(|state| state.minor);
+        self.call_of(total as u32, minor, cell_fraction, normal_copies)
+    }
+
+    fn most_probable(&self, candidates: &Candidates) -> Call {
+        let total: f64 = candidates.iter().map(|(_, weight)| weight).sum();
+        let support = |call: &Call| {
+            let handicap = if call.cell_fraction < 1.0 { self.model.settings.subclonal_odds } else { 1.0 };
+            candidates.iter().filter(|(other, _)| other == call).map(|(_, weight)| weight).sum::<f64>()
+                / handicap
+        };
+        let supported = candidates.iter().map(|(call, _)| (*call, support(call)));
+        let (mut best, _) = supported.max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a candidate");
+        candidates
+            .iter()
+            .for_each(|(call, weight)| best.probabilities[call.direction as usize] += weight / total);
+        best
+    }
+
+    fn diploid_calls(&self, target: &Target) -> Candidates {
+        let (mut calls, history) = (Vec::new(), self.solution.history);
         self.model.explain(target, &self.solution.mixture, |explanation, weights| {
             let (state, cell_fraction) = self.reported(explanation);
             let minor = match explanation {
                 Explanation::Inherited(_) => self.germline.then_some(0),
                 _ => (target.observed.spread.is_some() || state.total() < 2).then_some(state.minor),
             };
-            calls.push((self.call_of(state.total(), minor, cell_fraction, 2), weights[kind]));
+            calls.push((self.call_of(state.total(), minor, cell_fraction, 2), weights[history]));
         });
         calls
     }
 
     /// One copy of a lone chromosome moves the level as much as one copy of both of a pair.
-    fn haploid_calls(&self, target: &Target) -> Vec<(Call, f64)> {
+    fn haploid_calls(&self, target: &Target) -> Candidates {
         let Target { observed: Observation { level, .. }, weights, .. } = target;
-        let (mixture, kind) = (&self.solution.mixture, usize::from(self.solution.doubled));
+        let (mixture, history) = (&self.solution.mixture, self.solution.history);
         let copies = (mixture.total(level.value) / 2.0).clamp(0.0, 500.0);
         let [below, above] = [copies as u32, copies as u32 + 1];
         let [low, high] = [below, above].map(|copies| mixture.level(f64::from(2 * copies)));
-        let prior = |copies: u32| self.model.settings.allele_copies[kind][(copies as usize).min(4)];
+        let prior =
+            |copies: u32| self.model.settings.histories[history].allele_copies[(copies as usize).min(4)];
         let clonal = |copies: u32, place: f64| {
             let closeness = (-0.5 * (place - level.value).powi(2) / level.variance).exp();
             (self.call_of(copies, Some(0), 1.0, 1), prior(copies) * closeness)
@@ -124,7 +191,9 @@ let weights = [Weights::new(cluster.share.min(self.model.settings.arms.recip()),
     fn reported(&self, explanation: Explanation) -> (State, f64) {
         let unchanged = State { minor: self.baseline / 2, major: self.baseline.div_ceil(2) };
         match explanation {
-            Explanation::Clonal(state) | Explanation::Inherited(state) | Explanation::LevelOnly(state) => (state, 1.0),
+            Explanation::Clonal(state) | Explanation::Inherited(state) | Explanation::LevelOnly(state) => {
+                (state, 1.0)
+            }
             Explanation::Subclonal { from, to, fraction } => {
                 if from == unchanged || (to != unchanged && fraction > 0.5) {
                     (to, fraction)

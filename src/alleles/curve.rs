@@ -63,7 +63,8 @@ impl Curve {
         let peak = self.peak();
         let needed = self.0.iter().enumerate().filter_map(|(at, value)| {
             let (distance, fall) = (at as f64 - peak.place, peak.height - value);
-            (distance.abs() > 1.0 && fall < PLAUSIBLE_FALL).then(|| distance * distance / (2.0 * fall).max(1.0))
+            (distance.abs() > 1.0 && fall < PLAUSIBLE_FALL)
+                .then(|| distance * distance / (2.0 * fall).max(1.0))
         });
         let variance = scale.grid_step().powi(2) * needed.fold(peak.curvature.max(1.0).recip(), f64::max);
         Estimate {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Settings;
 use super::calibration::{Windows, fit_homozygous};
 use super::platform::Platform;
-use super::sites::{Readings, Signal, Sites};
+use super::sites::{Reading, Readings, Signal, Sites};
 use crate::Result;
 use crate::error::ensure;
 
@@ -110,7 +110,11 @@ fn select_by_normal(
     let [without_b, heterozygous, with_b] = by_genotype(&normal_platform, normal, measured, settings);
 
     let windows = layout.windows(sample, &heterozygous, settings.window_sites, settings);
-    let mut platform = Platform { genotypes: [0.0, 1.0, 0.0], failed: settings.failed_sites, ..windows.first_guess(settings) };
+    let mut platform = Platform {
+        genotypes: [0.0, 1.0, 0.0],
+        failed: settings.failed_sites,
+        ..windows.first_guess(settings)
+    };
     if sample.is_counted() {
         platform.depth.get_or_insert(1.0);
     }
@@ -165,12 +169,16 @@ fn share_homozygous(signal: Signal, sites: &[u32]) -> f64 {
 fn by_genotype(platform: &Platform, signal: Signal, sites: &[u32], settings: &Settings) -> [Vec<u32>; 3] {
     let readings = Readings::of(signal, sites);
     let (pure, balanced) = (platform.bands(1.0), platform.bands(0.0));
-    let genotype = |&reading| {
+    let genotype = |&reading: &Reading| {
         let evidence = platform.evidence(reading);
         let [without_b, with_b] = platform.homozygous_terms(evidence, &pure);
         let terms = [without_b, platform.heterozygous_terms(evidence, &balanced).iter().sum(), with_b];
         let total = platform.failed + terms.iter().sum::<f64>();
-        terms.iter().position(|term| term / total > settings.heterozygous_probability)
+        // Paralogues mimic heterozygous sites, but at fractions that are far from even.
+        let uneven = (reading.fraction - platform.centre).abs()
+            > settings.heterozygous_reach * platform.noise_of(reading);
+        let genotype = terms.iter().position(|term| term / total > settings.heterozygous_probability);
+        genotype.filter(|&genotype| genotype != 1 || !uneven)
     };
     let genotypes: Vec<_> = readings.distinct.iter().map(genotype).collect();
     let mut sorted = [Vec::new(), Vec::new(), Vec::new()];

@@ -6,13 +6,15 @@ use libm::erf;
 
 use super::clusters::Observation;
 use super::platform::ImbalanceScale;
-use super::settings::{Settings, Tolerance};
-use super::states::{Mixture, State, Weights};
+use super::settings::{HISTORIES, Settings, Tolerance};
+use super::states::{ByHistory, Mixture, State, Weights};
 
 /// Explanations further off than this many standard deviations are passed over.
 const REACH: f64 = 5.0;
 /// The states considered lie within this many copies of the total that a level implies.
 const MOST_COPIES_OFF: f64 = 4.0;
+/// Amplifications gain one allele, so high totals need not try every division.
+pub(super) const MOST_MINORS: usize = 6;
 const GREATEST_TOTAL: f64 = 1000.0;
 /// The curved path from one state to the next is taken as this many straight pieces.
 const PIECES: u32 = 3;
@@ -31,7 +33,7 @@ pub(super) enum Explanation {
     },
     /// The germline has no heterozygous sites here, so only the state's total shows.
     Inherited(State),
-    /// The fractions mislead, as they do in short repeats and common variants, so only the level counts.
+    /// The state is balanced and the fractions mislead, as they do where reads of a paralogue are mapped.
     LevelOnly(State),
 }
 
@@ -65,27 +67,31 @@ pub(super) fn dot(a: Residual, b: Residual) -> f64 {
 impl<'a> Model<'a> {
     /// The log-likelihood of clusters, largest first, when the platform's misfit is `misfit_scale` times the typical.
     pub fn log_likelihood(&self, clusters: &[Observation], mixture: &Mixture, misfit_scale: f64) -> f64 {
-        let weights: Vec<_> =
-            clusters.iter().map(|cluster| Weights::new(cluster.share, self.settings)).collect();
         let commonest = clusters.first().map_or(0.0, |largest| largest.level.value);
-        self.evaluate(&self.targets(clusters, &weights, commonest, misfit_scale), mixture).0
+        let target = |cluster: &Observation| {
+            self.target(cluster, Weights::new(cluster.share, self.settings), commonest, misfit_scale)
+        };
+        self.evaluate(&clusters.iter().map(target).collect::<Vec<_>>(), mixture).0
     }
 
-    pub(super) fn targets(
+    /// `commonest` is the level of the largest cluster.
+    pub(super) fn target(
         &self,
-        clusters: &[Observation],
-        weights: &[Weights<'a>],
+        cluster: &Observation,
+        weights: Weights<'a>,
         commonest: f64,
         misfit_scale: f64,
-    ) -> Vec<Target<'a>> {
+    ) -> Target<'a> {
         let misfit = &self.settings.misfit;
         let relative_imbalance = misfit.relative_imbalance + self.settings.bending_error * self.background();
         let tolerance = Tolerance { relative_imbalance, ..*misfit };
-        let contrast = |level: f64| 1.0 / (1.0 + self.background() * ((commonest - level).min(4.0).exp2() - 1.0));
-        let target = |(cluster, weights): (&Observation, &Weights<'a>)| Target {
+        let weakness = (commonest - cluster.level.value).min(4.0).exp2();
+        Target {
             observed: cluster.widened(&tolerance, misfit_scale, commonest, self.scale.as_ref()),
-            weights: weights.clone(), contrast: contrast(cluster.level.value), rough: false };
-        clusters.iter().zip(weights).map(target).collect()
+            weights,
+            contrast: 1.0 / (1.0 + self.background() * (weakness - 1.0)),
+            rough: false,
+        }
     }
 
     /// The share of an array's signal that is background, which is what keeps homozygous sites from 0 and 1.
@@ -93,21 +99,24 @@ impl<'a> Model<'a> {
         self.scale.map_or(0.0, |scale| 1.0 - scale.span)
     }
 
-    /// The log-likelihood, and whether the genome has more probably doubled.
-    pub(super) fn evaluate(&self, targets: &[Target], mixture: &Mixture) -> (f64, bool) {
-        let mut by_kind = [1.0 - self.settings.doubled, self.settings.doubled].map(f64::ln);
+    /// The log-likelihood, and the most probable of the histories.
+    pub(super) fn evaluate(&self, targets: &[Target], mixture: &Mixture) -> (f64, usize) {
+        let mut by_history = self.settings.histories.map(|history| history.probability.ln());
         for target in targets {
-            let mut sums = [self.unexplained(target); 2];
-            self.explain(target, mixture, |_, weights| sums = [sums[0] + weights[0], sums[1] + weights[1]]);
+            let mut sums = [self.unexplained(target); HISTORIES];
+            self.explain(target, mixture, |_, weights| {
+                sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight)
+            });
             let Observation { level, spread, .. } = target.observed;
             let normaliser =
                 (TAU * level.variance * spread.map_or(1.0, |spread| TAU * spread.variance)).sqrt();
-            for (total, sum) in by_kind.iter_mut().zip(sums) {
+            for (total, sum) in by_history.iter_mut().zip(sums) {
                 *total += target.weights.influence * (sum / normaliser).ln();
             }
         }
-        let [plain, doubled] = by_kind;
-        (plain.max(doubled) + (-(plain - doubled).abs()).exp().ln_1p(), doubled > plain)
+        let best = (0..HISTORIES).max_by(|&a, &b| by_history[a].total_cmp(&by_history[b])).unwrap_or(0);
+        let relative: f64 = by_history.iter().map(|one| (one - by_history[best]).exp()).sum();
+        (by_history[best] + relative.ln(), best)
     }
 
     /// The weight of no explanation at all, on the scale of those that `explain` gives.
@@ -121,10 +130,10 @@ impl<'a> Model<'a> {
         &self,
         target: &Target,
         mixture: &Mixture,
-        mut visit: impl FnMut(Explanation, [f64; 2]),
+        mut visit: impl FnMut(Explanation, ByHistory),
     ) {
         let Target { observed, weights, rough, .. } = target;
-        let mut offer = |explanation, weights: [f64; 2], closeness: f64| {
+        let mut offer = |explanation, weights: ByHistory, closeness: f64| {
             visit(explanation, weights.map(|weight| weight * closeness));
         };
         let reach = REACH * observed.level.variance.sqrt();
@@ -136,8 +145,7 @@ impl<'a> Model<'a> {
         for total in least..=most {
             let level_residuals =
                 [0, 1].map(|more| self.level_residual(observed, mixture, f64::from(total + more)));
-            // Amplifications gain one allele, so high totals need not try every division.
-            for state in State::with_total(total).take(6) {
+            for state in State::with_total(total).take(MOST_MINORS) {
                 let place = |state: State| {
                     let spread =
                         self.spread_residual(target, mixture, state.minor.into(), state.major.into());
@@ -147,7 +155,7 @@ impl<'a> Model<'a> {
                 if dot(here, here) < REACH * REACH {
                     offer(Explanation::Clonal(state), weights.clonal(state), (-0.5 * dot(here, here)).exp());
                 }
-                if observed.spread.is_some() && weights.influence < 1.0 && here[0].abs() < REACH {
+                if state.minor == state.major && observed.spread.is_some() && weights.influence < 1.0 {
                     let closeness = (-0.5 * here[0] * here[0]).exp() * uniform_spread(observed);
                     offer(Explanation::LevelOnly(state), weights.level_only(state), closeness);
                 }
@@ -174,7 +182,9 @@ impl<'a> Model<'a> {
     }
 
     /// The nearest fraction on the path between two states, and the mean of `exp(-distance² / 2)` along it.
-    fn along_path(&self, target: &Target,
+    fn along_path(
+        &self,
+        target: &Target,
         mixture: &Mixture,
         states: [State; 2],
         ends: [Residual; 2],
@@ -216,7 +226,7 @@ impl<'a> Model<'a> {
         let spread = match explanation {
             Explanation::Inherited(_) => self.homozygous_residual(observed),
             Explanation::LevelOnly(_) => 0.0,
-_ => self.spread_residual(target, mixture, minor, major),
+            _ => self.spread_residual(target, mixture, minor, major),
         };
         [self.level_residual(observed, mixture, minor + major), spread]
     }
@@ -228,7 +238,8 @@ _ => self.spread_residual(target, mixture, minor, major),
     fn spread_residual(&self, target: &Target, mixture: &Mixture, minor: f64, major: f64) -> f64 {
         let imbalance = mixture.imbalance(minor, major);
         // Probes saturate, which shrinks slight imbalances more than the loss of an allele.
-        let bent = imbalance * (1.0 - self.settings.bending * self.background() * (1.0 - imbalance * imbalance));
+        let bent =
+            imbalance * (1.0 - self.settings.bending * self.background() * (1.0 - imbalance * imbalance));
         self.imbalance_residual(&target.observed, (bent * target.contrast).min(1.0))
     }
 
@@ -246,7 +257,9 @@ impl Explanation {
     /// The tumour cells' mean copies of the minor and the major allele.
     pub fn mean_copies(self) -> (f64, f64) {
         match self {
-            Self::Clonal(state) | Self::Inherited(state) | Self::LevelOnly(state) => (state.minor.into(), state.major.into()),
+            Self::Clonal(state) | Self::Inherited(state) | Self::LevelOnly(state) => {
+                (state.minor.into(), state.major.into())
+            }
             Self::Subclonal { from, to, fraction } => {
                 let mix = |from: u32, to: u32| f64::from(from) + fraction * (f64::from(to) - f64::from(from));
                 (mix(from.minor, to.minor), mix(from.major, to.major))

@@ -22,6 +22,7 @@ mod genotypes;
 mod level_track;
 mod likelihood;
 mod platform;
+mod sample;
 mod search;
 mod settings;
 mod sites;
@@ -35,7 +36,7 @@ pub use curve::Estimate;
 pub use genotypes::Pairing;
 pub use likelihood::Model;
 pub use platform::{GRID, ImbalanceScale, Platform};
-pub use settings::{Settings, Tolerance};
+pub use settings::{History, Settings, Tolerance};
 pub use sites::{Reading, Signal, Sites};
 pub use solutions::{Cell, Solution, TumourFit};
 pub use states::{Mixture, State};
@@ -52,6 +53,8 @@ pub struct Input<'a> {
     pub sites: Option<Sites<'a>>,
     /// The first probe of each segment, and so of each sequence.
     pub starts: &'a [usize],
+    /// What the method made of each of those segments, if it has states of its own.
+    pub states: Option<&'a [Direction]>,
     /// Whether breakpoints may be added, moved and dropped.
     pub resegment: bool,
     pub stated: Stated,
@@ -60,10 +63,10 @@ pub struct Input<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sequence {
     Autosome,
-    /// A sex chromosome of which normal cells have two. It is called, but kept out of the fit.
-    PairedSex,
-    /// A sex chromosome of which they have one.
-    SingleSex,
+    /// Another of which normal cells have two copies, such as a woman's X. It is called, but kept out of the fit.
+    OtherDiploid,
+    /// One of which they have a single copy, such as a man's X.
+    Haploid,
 }
 
 /// What the user knows of the sample.

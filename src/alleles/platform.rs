@@ -59,8 +59,9 @@ pub(super) enum Evidence {
         alternative: f64,
         reference: f64,
         log_normaliser: f64,
- /// The likelihood of each kind of homozygous site, if it is error-prone.
- if_error_prone: [f64; 2] },
+        /// The likelihood of each kind of homozygous site, if it is error-prone.
+        if_error_prone: [f64; 2],
+    },
 }
 
 impl Platform {
@@ -74,8 +75,13 @@ impl Platform {
         (1.0 + (depth - 1.0) * 4.0 * self.noise.powi(2)) / depth
     }
 
+    /// The standard deviation of a balanced site that is read as deeply as this one.
+    pub(super) fn noise_of(&self, reading: Reading) -> f64 {
+        reading.depth.map_or(self.noise, |depth| self.dispersion(depth).sqrt() / 2.0)
+    }
+
     pub fn scale(&self) -> ImbalanceScale {
-        let noise = self.depth.map_or(2.0 * self.noise, |depth| self.dispersion(depth).sqrt());
+        let noise = 2.0 * self.noise_of(Reading { fraction: 0.5, depth: self.depth });
         ImbalanceScale { span: self.span(), noise, counted: self.depth.is_some() }
     }
 
@@ -104,7 +110,9 @@ impl Platform {
         let log_normaliser = ln_beta(alternative + 1.0, reference + 1.0);
         // Integrated over an error rate with the density k (1 - rate)^(k - 1), for a whole k.
         let if_error_prone = [reference, alternative].map(|right| {
-            (1..ERROR_PRONE_SHAPE).map(f64::from).fold(f64::from(ERROR_PRONE_SHAPE), |product, step| product * (right + step) / (reads + 1.0 + step))
+            (1..ERROR_PRONE_SHAPE).map(f64::from).fold(f64::from(ERROR_PRONE_SHAPE), |product, step| {
+                product * (right + step) / (reads + 1.0 + step)
+            })
         });
         Evidence::Counts { alternative, reference, log_normaliser, if_error_prone }
     }
@@ -139,7 +147,8 @@ impl Platform {
     pub(super) fn homozygous_terms(&self, evidence: Evidence, pure: &[Band; 2]) -> [f64; 2] {
         let error_prone = self.error_prone_terms(evidence);
         [0, 1].map(|side| {
-            self.genotypes[2 * side] * (1.0 - self.error_prone) * self.density(evidence, &pure[side]) + error_prone[side]
+            self.genotypes[2 * side] * (1.0 - self.error_prone) * self.density(evidence, &pure[side])
+                + error_prone[side]
         })
     }
 

@@ -105,7 +105,7 @@ impl<'a> Search<'a> {
         let weights = clusters
             .iter()
             .take(CLIMB_CLUSTERS)
-            .map(|cluster| Weights::new(cluster.share, settings))
+            .map(|cluster| Weights::new(cluster.share, settings).tabulated())
             .collect();
         let purity = if let Purity::Known(purity) = stated.purity { Some(purity) } else { None };
         Self { model, clusters, weights, purity, ploidy: stated.ploidy, compression }
@@ -116,8 +116,12 @@ impl<'a> Search<'a> {
     }
 
     fn targets(&self, most: usize, misfit_scale: f64) -> Vec<Target<'a>> {
-        let weights = &self.weights[..most.min(self.weights.len())];
-        self.model.targets(self.clusters, weights, self.commonest_level(), misfit_scale)
+        let clusters = self.clusters.iter().zip(&self.weights).take(most);
+        clusters
+            .map(|(cluster, weights)| {
+                self.model.target(cluster, weights.clone(), self.commonest_level(), misfit_scale)
+            })
+            .collect()
     }
 
     fn rough_targets(&self) -> Vec<Target<'a>> {
@@ -141,10 +145,10 @@ impl<'a> Search<'a> {
         [(mixture.compression.ln() - mean) * precision.sqrt(), self.ploidy.map_or(0.0, of_ploidy)]
     }
 
-    fn log_posterior(&self, targets: &[Target], mixture: &Mixture) -> (f64, bool) {
-        let (residual, (log_likelihood, doubled)) =
+    fn log_posterior(&self, targets: &[Target], mixture: &Mixture) -> (f64, usize) {
+        let (residual, (log_likelihood, history)) =
             (self.prior_residual(mixture), self.model.evaluate(targets, mixture));
-        (log_likelihood - 0.5 * dot(residual, residual), doubled)
+        (log_likelihood - 0.5 * dot(residual, residual), history)
     }
 
     /// Every peak, for each scale of misfit. Several may be the same solution.
@@ -186,7 +190,7 @@ impl<'a> Search<'a> {
         let (mean, precision) = self.compression;
         let deviations: &[f64] = if precision < 100.0 { &[-1.2, -0.4, 0.4, 1.4] } else { &[0.0] };
         let targets = self.rough_targets();
- let greatest = GREATEST_ANCHOR.max(self.ploidy.map_or(0, |ploidy| ploidy as u32 + 2));
+        let greatest = GREATEST_ANCHOR.max(self.ploidy.map_or(0, |ploidy| ploidy as u32 + 2));
 
         let mut peaks = Vec::new();
         for anchor in 1..=greatest {
@@ -211,8 +215,8 @@ impl<'a> Search<'a> {
     }
 
     fn climb(&self, targets: &[Target], mut mixture: Mixture, misfit_scale: f64) -> Solution {
-        let (mut height, mut doubled) = self.log_posterior(targets, &mixture);
-        let mut quadratic = self.quadratic(targets, &mixture, doubled);
+        let (mut height, mut history) = self.log_posterior(targets, &mixture);
+        let mut quadratic = self.quadratic(targets, &mixture, history);
         for _ in 0..MOST_STEPS {
             let (from, mut step) = (point_of(&mixture), quadratic.step());
             if from[0] + step[0] > 1.0 {
@@ -224,13 +228,13 @@ impl<'a> Search<'a> {
             let better = [1.0, 0.3].into_iter().find_map(|length| {
                 let mut point: Point = std::array::from_fn(|axis| from[axis] + length * step[axis]);
                 point[0] = self.purity.unwrap_or(point[0].clamp(LEAST_PURITY, 1.0));
-                let (reached, doubled) = self.log_posterior(targets, &mixture_at(point));
-                (reached > height).then_some((mixture_at(point), reached, doubled))
+                let (reached, history) = self.log_posterior(targets, &mixture_at(point));
+                (reached > height).then_some((mixture_at(point), reached, history))
             });
             let Some(better) = better else { break };
             let gain = better.1 - height;
-            (mixture, height, doubled) = better;
-            quadratic = self.quadratic(targets, &mixture, doubled);
+            (mixture, height, history) = better;
+            quadratic = self.quadratic(targets, &mixture, history);
             if gain < 0.01 {
                 break;
             }
@@ -244,7 +248,7 @@ impl<'a> Search<'a> {
             ploidy: self.ploidy(&mixture),
             purity_error: covariance[0][0].sqrt(),
             ploidy_error: ploidy_variance.sqrt(),
-            doubled,
+            history,
             misfit_scale,
             log_likelihood: height,
             log_mass: height - 0.5 * determinant.ln(),
@@ -252,7 +256,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn quadratic(&self, targets: &[Target], mixture: &Mixture, doubled: bool) -> Quadratic {
+    fn quadratic(&self, targets: &[Target], mixture: &Mixture, history: usize) -> Quadratic {
         let mut quadratic = Quadratic::default();
         quadratic.precision[0][0] = if self.purity.is_some() { FIXED } else { VAGUE };
         quadratic.precision[1][1] = VAGUE;
@@ -264,15 +268,12 @@ impl<'a> Search<'a> {
         let mut explanations = Vec::new();
         for target in targets {
             explanations.clear();
-            self.model.explain(target, mixture, |one, weights| {
-                explanations.push((one, weights[usize::from(doubled)]))
-            });
+            self.model.explain(target, mixture, |one, weights| explanations.push((one, weights[history])));
             let total =
                 self.model.unexplained(target) + explanations.iter().map(|(_, weight)| weight).sum::<f64>();
             for &(explanation, weight) in explanations.iter().filter(|(_, weight)| *weight > 0.01 * total) {
-                let residual_of = |mixture: &Mixture, explanation| {
-                    self.model.residual(target, mixture, explanation)
-                };
+                let residual_of =
+                    |mixture: &Mixture, explanation| self.model.residual(target, mixture, explanation);
                 let residual = residual_of(mixture, explanation);
                 let mut slopes = slopes(mixture, |mixture| residual_of(mixture, explanation));
                 if let Explanation::Subclonal { from, to, fraction } = explanation {
@@ -296,7 +297,7 @@ impl<'a> Search<'a> {
         let search = Search { purity: Some(1.0), ploidy: None, weights: self.weights.clone(), ..*self };
         let start = Mixture { purity: 1.0, diploid_level: 0.0, compression: self.compression.0.exp() };
         Solution {
-            doubled: false,
+            history: 0,
             ..search.climb(&self.targets(CLIMB_CLUSTERS, GRID_MISFIT), start, GRID_MISFIT)
         }
     }

@@ -15,6 +15,8 @@ pub struct Settings {
     pub balance_preference: f64,
     /// A site is used if the normal is heterozygous there with this probability.
     pub heterozygous_probability: f64,
+    /// It must also lie within this many standard deviations of balance.
+    pub heterozygous_reach: f64,
     /// The normal is another person's if the sample contradicts its homozygous sites this often for each of
     /// its heterozygous ones. Strangers reach 0.7 and relatives 0.4; noise stays below 0.1.
     pub mismatch_ratio: f64,
@@ -25,6 +27,8 @@ pub struct Settings {
     pub clip: f64,
     /// Degrees of freedom of a difference between levels: waves have heavier tails than a Gaussian.
     pub level_df: f64,
+    /// The same in a germline sample, where a step that the caller passed over is nearly always a wave.
+    pub germline_level_df: f64,
     /// A breakpoint costs the log of a sequence's probes less this many nats, as its place is known to about
     /// ten probes only. A spurious one goes when both sides get the same copy numbers.
     pub penalty_relief: f64,
@@ -32,6 +36,16 @@ pub struct Settings {
     pub least_penalty: f64,
     /// What a breakpoint of the caller must gain to stay. The caller has already charged for the search.
     pub caller_penalty: f64,
+
+    /// In a germline sample, the nats that a call keeps from the caller. One contrary site does not undo it.
+    pub caller_support: f64,
+    /// The level of a short inherited change varies by this share of the step of one copy, as the reference
+    /// often holds carriers.
+    pub inherited_level_error: f64,
+    /// The chance that a segment rides on a wave, and the deviation that this adds to its level.
+    pub wave: (f64, f64),
+    /// A change is reported as subclonal only if that is this many times as probable as any clonal state.
+    pub subclonal_odds: f64,
 
     /// How segments of one state scatter beyond their sampling errors.
     pub scatter: Tolerance,
@@ -55,21 +69,19 @@ pub struct Settings {
     pub full_weight_share: f64,
     /// How closely a tumour's shares of states follow their prior; the concentration of a Dirichlet process.
     pub concentration: f64,
-    /// The chance of 0 to 4 copies of one parent's allele, in a genome that has not doubled and in one that has.
-    pub allele_copies: [[f64; 5]; 2],
-    /// The factor on that chance for each further copy.
+    /// The ways that a tumour's genome comes about: without doubling, or with it and then many or few changes.
+    pub histories: [History; HISTORIES],
+    /// The factor on an allele's chance for each copy beyond four.
     pub further_copy: f64,
     /// The loss of one allele often comes with a gain of the other, by this factor more than by chance.
     pub compensated_loss: f64,
     /// The prior share of short stretches without any copy.
     pub no_copies: f64,
-    /// The prior share of tumours that have doubled their genome.
-    pub doubled: f64,
     /// The prior weight of a mixture of two neighbouring states, beside the clonal states' 1.
     pub subclonal: f64,
     /// The prior weight of an inherited run of homozygosity, where there is no normal.
     pub inherited_homozygosity: f64,
-    /// The chance that the fractions of a short stretch mislead. In common variants they often do.
+    /// The chance that a short stretch only seems out of balance, as repeats and paralogues do.
     pub misleading_fractions: f64,
     /// The prior weight of a cluster that fits nothing.
     pub unexplained: f64,
@@ -93,6 +105,16 @@ pub struct Settings {
     pub tumour_chromosomes: usize,
 }
 
+pub const HISTORIES: usize = 3;
+
+/// One way that a tumour's genome comes about.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct History {
+    pub probability: f64,
+    /// The chance of 0 to 4 copies of one parent's allele.
+    pub allele_copies: [f64; 5],
+}
+
 /// Standard deviations that no number of probes reduces.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Tolerance {
@@ -114,13 +136,20 @@ impl Default for Settings {
             windows: 48,
             balance_preference: 2.0,
             heterozygous_probability: 0.9,
+            heterozygous_reach: 2.5,
             mismatch_ratio: 0.2,
             swap_excess: 0.08,
 
             clip: 3.0,
             level_df: 30.0,
-            penalty_relief: 2.3, least_penalty: 4.5,
+            germline_level_df: 3.0,
+            penalty_relief: 2.3,
+            least_penalty: 4.5,
             caller_penalty: 2.0,
+            caller_support: 4.0,
+            inherited_level_error: 0.25,
+            wave: (0.03, 0.1),
+            subclonal_odds: 3.0,
 
             scatter: Tolerance {
                 level: 0.008,
@@ -129,7 +158,8 @@ impl Default for Settings {
                 relative_imbalance: 0.01,
             },
             misfit: Tolerance { level: 0.01, relative_level: 0.06, imbalance: 0.1, relative_imbalance: 0.03 },
-            bending: 0.7, bending_error: 0.25,
+            bending: 0.7,
+            bending_error: 0.25,
             misfit_scales: [(1.0, 0.3), (2.0, 0.15), (0.5, 0.3), (0.2, 0.25)],
             sex_chromosome_error: 0.06,
             cluster_distance: 12.0,
@@ -137,14 +167,18 @@ impl Default for Settings {
             arms: 45.0,
             full_weight_share: 0.005,
             concentration: 10.0,
-            allele_copies: [[0.11, 0.76, 0.1, 0.02, 0.006], [0.11, 0.2, 0.52, 0.11, 0.035]],
+            histories: [
+                History { probability: 0.55, allele_copies: [0.11, 0.76, 0.1, 0.02, 0.006] },
+                History { probability: 0.3, allele_copies: [0.13, 0.27, 0.41, 0.13, 0.04] },
+                History { probability: 0.15, allele_copies: [0.11, 0.05, 0.71, 0.06, 0.05] },
+            ],
             further_copy: 0.4,
             compensated_loss: 1.5,
             no_copies: 0.02,
-            doubled: 0.4,
             subclonal: 0.15,
             inherited_homozygosity: 0.03,
-            misleading_fractions: 0.1, unexplained: 0.02,
+            misleading_fractions: 0.1,
+            unexplained: 0.02,
             cost_of_unclonal_arm: 0.15,
             array_compression: (0.58, 0.3),
             sequencing_compression: 0.03,

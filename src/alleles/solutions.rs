@@ -16,8 +16,8 @@ pub struct Solution {
     pub ploidy: f64,
     pub purity_error: f64,
     pub ploidy_error: f64,
-    /// Whether the states are those of a genome that has doubled.
-    pub doubled: bool,
+    /// The most probable of the histories in the settings.
+    pub history: usize,
     /// How far the platform departs from the model, as a multiple of the typical.
     pub misfit_scale: f64,
     pub log_likelihood: f64,

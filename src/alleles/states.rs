@@ -2,7 +2,10 @@
 
 use statrs::function::gamma::ln_gamma;
 
-use super::Settings;
+use super::settings::{HISTORIES, History, Settings};
+
+/// A number for each of the histories in the settings.
+pub type ByHistory = [f64; HISTORIES];
 
 /// Below this mean number of copies, background signal decides the level.
 const LEAST_COPIES: f64 = 0.15;
@@ -32,17 +35,19 @@ impl State {
         ((self.total() + 1).pow(2) / 4 + self.minor) as usize
     }
 
-    /// Its prior share of a genome that has not doubled, and of one that has.
-    pub fn prior(self, settings: &Settings) -> [f64; 2] {
+    /// Its prior share of the genome.
+    pub fn prior(self, settings: &Settings) -> ByHistory {
         if self.major == 0 {
-            return [settings.no_copies; 2];
+            return [settings.no_copies; HISTORIES];
         }
-        settings.allele_copies.map(|chances| {
+        settings.histories.map(|History { allele_copies: chances, .. }| {
             let last = chances.len() - 1;
             // High amplifications are far commoner than a geometric tail allows.
             let chance = |copies: u32| match (copies as usize).checked_sub(last) {
                 None => chances[copies as usize],
-                Some(further) => (0..further.min(6)).fold(chances[last], |chance, _| chance * settings.further_copy),
+                Some(further) => {
+                    (0..further.min(6)).fold(chances[last], |chance, _| chance * settings.further_copy)
+                }
             };
             let orders = if self.minor == self.major { 1.0 } else { 2.0 };
             let compensation =
@@ -89,7 +94,7 @@ impl Mixture {
     }
 }
 
-/// The prior weights of all that could explain one cluster, in a genome that has not doubled and in one that has.
+/// The prior weights of all that could explain one cluster.
 ///
 /// The shares of a tumour's states follow a Dirichlet process with concentration α around the prior π. A cluster
 /// of n arms then has the weight Γ(απ + n) / (Γ(απ) Γ(n)), which is απ for one arm and favours common states more
@@ -99,7 +104,7 @@ pub(super) struct Weights<'a> {
     settings: &'a Settings,
     share: f64,
     arms: f64,
-    clonal: Vec<[f64; 2]>,
+    clonal: Vec<ByHistory>,
     /// The factor on every explanation that is not a clonal state.
     unclonal: f64,
     /// The power on the cluster's likelihood, from 0 to 1.
@@ -109,20 +114,28 @@ pub(super) struct Weights<'a> {
 impl<'a> Weights<'a> {
     pub fn new(share: f64, settings: &'a Settings) -> Self {
         let arms = (share * settings.arms).max(1.0);
-        let mut weights = Self {
-            settings, share, arms, clonal: Vec::new(),
+        Self {
+            settings,
+            share,
+            arms,
+            clonal: Vec::new(),
             unclonal: settings.concentration * (-settings.cost_of_unclonal_arm * (arms - 1.0)).exp(),
             influence: (share / settings.full_weight_share).min(1.0),
-        };
-        weights.clonal =
-            (0..=TABULATED_TOTAL).flat_map(State::with_total).map(|state| weights.clonal(state)).collect();
-        weights
+        }
     }
 
-    pub fn clonal(&self, state: State) -> [f64; 2] {
+    /// With the weights of the common states worked out once, for a cluster that is evaluated often.
+    pub fn tabulated(self) -> Self {
+        let clonal =
+            (0..=TABULATED_TOTAL).flat_map(State::with_total).map(|state| self.clonal(state)).collect();
+        Self { clonal, ..self }
+    }
+
+    pub fn clonal(&self, state: State) -> ByHistory {
         self.clonal.get(state.index()).copied().unwrap_or_else(|| {
             // Cells survive only short losses of both copies.
-            let survival = if state.major == 0 { (-self.share / self.settings.full_weight_share).exp() } else { 1.0 };
+            let survival =
+                if state.major == 0 { (-self.share / self.settings.full_weight_share).exp() } else { 1.0 };
             state.prior(self.settings).map(|prior| {
                 let mass = self.settings.concentration * prior;
                 if self.arms == 1.0 {
@@ -134,23 +147,24 @@ impl<'a> Weights<'a> {
     }
 
     /// Of a mixture of two states. Short stretches are rarely seen to be subclonal.
-    pub fn subclonal(&self, one: State, other: State) -> [f64; 2] {
+    pub fn subclonal(&self, one: State, other: State) -> ByHistory {
         let (one, other) = (one.prior(self.settings), other.prior(self.settings));
         let factor = self.unclonal * self.settings.subclonal * self.influence.powi(2);
-        [0, 1].map(|kind| factor * (one[kind] * other[kind]).sqrt())
+        std::array::from_fn(|history| factor * (one[history] * other[history]).sqrt())
     }
 
     /// Of an inherited run of homozygosity that is in `state` in the tumour.
-    pub fn inherited(&self, state: State) -> [f64; 2] {
+    pub fn inherited(&self, state: State) -> ByHistory {
         state.prior(self.settings).map(|prior| self.unclonal * self.settings.inherited_homozygosity * prior)
     }
 
     /// Of `state` with misleading fractions. Only short stretches have them.
-    pub fn level_only(&self, state: State) -> [f64; 2] {
+    pub fn level_only(&self, state: State) -> ByHistory {
         self.clonal(state).map(|weight| weight * self.settings.misleading_fractions * (1.0 - self.influence))
     }
 
     pub fn unexplained(&self, with_subclones: bool) -> f64 {
-        self.unclonal * (self.settings.unexplained + if with_subclones { self.settings.subclonal } else { 0.0 })
+        self.unclonal
+            * (self.settings.unexplained + if with_subclones { self.settings.subclonal } else { 0.0 })
     }
 }

@@ -1,7 +1,7 @@
 //! Binds `parsicnv::alleles`.
 
 use numpy::{PyArray1, PyReadonlyArray1};
-use parsicnv::alleles::{self, Input, Pairing, Purity, Sequence, Settings, Signal, Stated};
+use parsicnv::alleles::{self, Direction, Input, Pairing, Purity, Sequence, Settings, Signal, Stated};
 use pyo3::prelude::*;
 
 use crate::runner::Runner;
@@ -46,6 +46,7 @@ impl Sites<'_> {
 #[derive(FromPyObject)]
 struct Request {
     starts: Vec<usize>,
+    states: Option<Vec<usize>>,
     resegment: bool,
     autosomal: Vec<bool>,
     normal_copies: Vec<u32>,
@@ -60,10 +61,15 @@ impl Request {
     fn sequences(&self) -> Vec<Sequence> {
         let kind = |(&autosomal, &copies): (&bool, &u32)| match (autosomal, copies) {
             (true, _) => Sequence::Autosome,
-            (false, 2) => Sequence::PairedSex,
-            (false, _) => Sequence::SingleSex,
+            (false, 2) => Sequence::OtherDiploid,
+            (false, _) => Sequence::Haploid,
         };
         self.autosomal.iter().zip(&self.normal_copies).map(kind).collect()
+    }
+
+    /// The codes index `STATES`.
+    fn states(&self) -> Option<Vec<Direction>> {
+        self.states.as_ref()?.iter().map(|&code| Direction::ALL.get(code).copied()).collect()
     }
 
     fn stated(&self) -> Stated {
@@ -144,6 +150,7 @@ struct AlleleAnalysis {
     tumour: Option<Py<PurityFit>>,
     sites: Option<Py<SiteFit>>,
     baseline: u32,
+    /// Where the fit of a tumour puts the baseline.
     baseline_level: f64,
 }
 
@@ -155,11 +162,13 @@ fn analyse_alleles(
     request: Request,
     runner: &Runner,
 ) -> PyResult<AlleleAnalysis> {
+    let states = request.states();
     let input = Input {
         profile: sample.profile()?,
         sequences: &request.sequences(),
         sites: sites.as_ref().map(Sites::borrowed).transpose()?,
         starts: &request.starts,
+        states: states.as_deref(),
         resegment: request.resegment,
         stated: request.stated(),
     };

@@ -19,6 +19,7 @@ class Request:
     """What the core needs beside the log-ratios and the sites."""
 
     starts: list[int]
+    states: list[int] | None
     resegment: bool
     autosomal: list[bool]
     normal_copies: list[int]
@@ -90,13 +91,14 @@ def _request(sample: Sample, segments: Segmentation, resegment: bool) -> Request
         starts = np.searchsorted(np.flatnonzero(sample.present), starts)
     return Request(
         starts=starts.tolist(),
+        states=None if segments.states is None else segments.states.tolist(),
         resegment=resegment,
         autosomal=observed.autosomal.tolist(),
         normal_copies=observed.normal_copies.tolist(),
         estimate_purity=facts.purity == "estimate",
         purity=None if facts.purity == "estimate" else facts.purity,
         ploidy=facts.ploidy,
-        compression=getattr(facts, "compression", None),
+        compression=facts.compression,
         sequencing=sample.is_sequencing,
     )
 
