@@ -1,9 +1,10 @@
 //! Gives each cluster its copy numbers under one solution.
 
 use super::clusters::Observation;
-use super::likelihood::{Explanation, MOST_MINORS, Model, Target};
+use super::likelihood::{MOST_MINORS, Model};
 use super::solutions::Solution;
 use super::states::{State, Weights};
+use super::target::{Explanation, Target};
 
 /// Neighbours whose cell fractions differ by less than this belong to one clone.
 const SAME_FRACTION: f64 = 0.1;
@@ -61,7 +62,7 @@ impl Caller<'_> {
         let (settings, mixture) = (self.model.settings, &self.solution.mixture);
         let mut observed = self.above_background(*observed);
         let distance = observed.level.value - mixture.level(self.baseline.into());
-        if verdict == Some(Direction::Neutral) {
+        if verdict == Some(Direction::Neutral) && distance.abs() < settings.plain_level {
             // The method knows the noise of log-ratios better, so only the alleles may overrule it.
             observed.level.variance += distance * distance;
         }
@@ -124,8 +125,7 @@ impl Caller<'_> {
             _ if implied.round() != baseline => (implied.round(), 1.0),
             change => (baseline + change.signum(), change.abs()),
         };
-        let misfit =
-            |state: &State| self.model.residual(target, mixture, Explanation::Clonal(*state))[1].abs();
+        let misfit = |state: &State| target.residual(mixture, Explanation::Clonal(*state))[1].abs();
         let state =
             State::with_total(total as u32).take(MOST_MINORS).min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
         let is_told = target.observed.spread.is_some() || total < 2.0 || normal_copies == 1;
@@ -150,7 +150,7 @@ impl Caller<'_> {
 
     fn diploid_calls(&self, target: &Target) -> Candidates {
         let (mut calls, history) = (Vec::new(), self.solution.history);
-        self.model.explain(target, &self.solution.mixture, |explanation, weights| {
+        self.model.explain(target, &self.solution.mixture, None, |explanation, weights| {
             let (state, cell_fraction) = self.reported(explanation);
             let minor = match explanation {
                 Explanation::Inherited(_) => self.germline.then_some(0),
@@ -191,7 +191,7 @@ impl Caller<'_> {
     fn reported(&self, explanation: Explanation) -> (State, f64) {
         let unchanged = State { minor: self.baseline / 2, major: self.baseline.div_ceil(2) };
         match explanation {
-            Explanation::Clonal(state) | Explanation::Inherited(state) | Explanation::LevelOnly(state) => {
+            Explanation::Clonal(state) | Explanation::Inherited(state) | Explanation::Misleading(state) => {
                 (state, 1.0)
             }
             Explanation::Subclonal { from, to, fraction } => {

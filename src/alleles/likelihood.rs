@@ -1,52 +1,22 @@
 //! The likelihood of a mixture, summed over all that could explain each cluster.
 
-use std::f64::consts::{SQRT_2, TAU};
-
-use libm::erf;
+use std::f64::consts::TAU;
 
 use super::clusters::Observation;
 use super::platform::ImbalanceScale;
-use super::settings::{HISTORIES, Settings, Tolerance};
+use super::settings::{HISTORIES, Settings};
 use super::states::{ByHistory, Mixture, State, Weights};
+use super::target::{Explanation, Passage, REACH, Target, dot};
 
-/// Explanations further off than this many standard deviations are passed over.
-const REACH: f64 = 5.0;
 /// The states considered lie within this many copies of the total that a level implies.
 const MOST_COPIES_OFF: f64 = 4.0;
 /// Amplifications gain one allele, so high totals need not try every division.
 pub(super) const MOST_MINORS: usize = 6;
 const GREATEST_TOTAL: f64 = 1000.0;
-/// The curved path from one state to the next is taken as this many straight pieces.
-const PIECES: u32 = 3;
 /// An unexplained cluster is uniform over this range of levels, and over all spreads.
 const LEVEL_RANGE: f64 = 2.0;
-
-/// One account of a cluster.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Explanation {
-    Clonal(State),
-    /// The share `fraction` of the tumour's cells are in the state `to`, and the others in `from`.
-    Subclonal {
-        from: State,
-        to: State,
-        fraction: f64,
-    },
-    /// The germline has no heterozygous sites here, so only the state's total shows.
-    Inherited(State),
-    /// The state is balanced and the fractions mislead, as they do where reads of a paralogue are mapped.
-    LevelOnly(State),
-}
-
-/// A cluster, with all its errors and its prior weights.
-#[derive(Debug, Clone)]
-pub(super) struct Target<'a> {
-    pub observed: Observation,
-    pub weights: Weights<'a>,
-    /// The factor on imbalances at this level. Background weighs more where the signal is weak.
-    contrast: f64,
-    /// Whether subclones are left to the unexplained part, which is several times faster.
-    pub rough: bool,
-}
+/// Two estimates of one subclone's fraction differ with this multiple of the variance of the smaller cluster's.
+const DIFFERENCE_VARIANCE: f64 = 1.5;
 
 /// What the likelihood needs to know beside the clusters.
 #[derive(Debug, Clone, Copy)]
@@ -57,15 +27,8 @@ pub struct Model<'a> {
     pub settings: &'a Settings,
 }
 
-/// A place relative to a cluster, in standard deviations of its level and of its spread.
-pub(super) type Residual = [f64; 2];
-
-pub(super) fn dot(a: Residual, b: Residual) -> f64 {
-    a[0] * b[0] + a[1] * b[1]
-}
-
 impl<'a> Model<'a> {
-    /// The log-likelihood of clusters, largest first, when the platform's misfit is `misfit_scale` times the typical.
+    /// The log-likelihood of clusters, largest first, on a platform with `misfit_scale` times the typical misfit.
     pub fn log_likelihood(&self, clusters: &[Observation], mixture: &Mixture, misfit_scale: f64) -> f64 {
         let commonest = clusters.first().map_or(0.0, |largest| largest.level.value);
         let target = |cluster: &Observation| {
@@ -74,7 +37,6 @@ impl<'a> Model<'a> {
         self.evaluate(&clusters.iter().map(target).collect::<Vec<_>>(), mixture).0
     }
 
-    /// `commonest` is the level of the largest cluster.
     pub(super) fn target(
         &self,
         cluster: &Observation,
@@ -82,47 +44,53 @@ impl<'a> Model<'a> {
         commonest: f64,
         misfit_scale: f64,
     ) -> Target<'a> {
-        let misfit = &self.settings.misfit;
-        let relative_imbalance = misfit.relative_imbalance + self.settings.bending_error * self.background();
-        let tolerance = Tolerance { relative_imbalance, ..*misfit };
-        let weakness = (commonest - cluster.level.value).min(4.0).exp2();
-        Target {
-            observed: cluster.widened(&tolerance, misfit_scale, commonest, self.scale.as_ref()),
-            weights,
-            contrast: 1.0 / (1.0 + self.background() * (weakness - 1.0)),
-            rough: false,
-        }
-    }
-
-    /// The share of an array's signal that is background, which is what keeps homozygous sites from 0 and 1.
-    fn background(&self) -> f64 {
-        self.scale.map_or(0.0, |scale| 1.0 - scale.span)
+        Target::new(cluster, weights, self.scale, commonest, misfit_scale, self.settings)
     }
 
     /// The log-likelihood, and the most probable of the histories.
     pub(super) fn evaluate(&self, targets: &[Target], mixture: &Mixture) -> (f64, usize) {
         let mut by_history = self.settings.histories.map(|history| history.probability.ln());
-        for target in targets {
-            let mut sums = [self.unexplained(target); HISTORIES];
-            self.explain(target, mixture, |_, weights| {
-                sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight)
-            });
+        self.explain_each(targets, mixture, |target, explanations| {
             let Observation { level, spread, .. } = target.observed;
             let normaliser =
                 (TAU * level.variance * spread.map_or(1.0, |spread| TAU * spread.variance)).sqrt();
-            for (total, sum) in by_history.iter_mut().zip(sums) {
-                *total += target.weights.influence * (sum / normaliser).ln();
+            let unexplained = self.unexplained(target);
+            for (history, total) in by_history.iter_mut().enumerate() {
+                let sum: f64 = explanations.iter().map(|(_, weights)| weights[history]).sum();
+                *total += target.weights.influence * ((sum + unexplained) / normaliser).ln();
             }
-        }
+        });
         let best = (0..HISTORIES).max_by(|&a, &b| by_history[a].total_cmp(&by_history[b])).unwrap_or(0);
         let relative: f64 = by_history.iter().map(|one| (one - by_history[best]).exp()).sum();
         (by_history[best] + relative.ln(), best)
     }
 
+    /// Visits each cluster with its explanations. The largest subclonal one sets a fraction that later ones may share.
+    pub(super) fn explain_each(
+        &self,
+        targets: &[Target],
+        mixture: &Mixture,
+        mut visit: impl FnMut(&Target, &[(Explanation, ByHistory)]),
+    ) {
+        let (mut subclone, mut explanations) = (None, Vec::with_capacity(32));
+        for target in targets {
+            explanations.clear();
+            self.explain(target, mixture, subclone, |one, weights| explanations.push((one, weights)));
+            visit(target, &explanations);
+            if subclone.is_none() && !target.rough {
+                let weight = |weights: &ByHistory| weights.iter().sum::<f64>();
+                let best = explanations.iter().max_by(|a, b| weight(&a.1).total_cmp(&weight(&b.1)));
+                if let Some(&(Explanation::Subclonal { fraction, .. }, _)) = best {
+                    subclone = Some(fraction);
+                }
+            }
+        }
+    }
+
     /// The weight of no explanation at all, on the scale of those that `explain` gives.
     pub(super) fn unexplained(&self, target: &Target) -> f64 {
         let uniform_level = (TAU * target.observed.level.variance).sqrt() / LEVEL_RANGE;
-        target.weights.unexplained(target.rough) * uniform_level * uniform_spread(&target.observed)
+        target.weights.unexplained(target.rough) * uniform_level * target.uniform_spread()
     }
 
     /// Visits each explanation within reach, with its prior weights times `exp(-distance² / 2)`.
@@ -130,152 +98,85 @@ impl<'a> Model<'a> {
         &self,
         target: &Target,
         mixture: &Mixture,
+        subclone: Option<f64>,
         mut visit: impl FnMut(Explanation, ByHistory),
     ) {
-        let Target { observed, weights, rough, .. } = target;
+        let Target { observed, weights, .. } = target;
         let mut offer = |explanation, weights: ByHistory, closeness: f64| {
             visit(explanation, weights.map(|weight| weight * closeness));
         };
+        let closeness = |residual| {
+            Some(dot(residual, residual))
+                .filter(|&squared| squared < REACH * REACH)
+                .map(|squared| (-0.5 * squared).exp())
+        };
         let reach = REACH * observed.level.variance.sqrt();
         let implied = |level: f64| mixture.total(level).clamp(0.0, GREATEST_TOTAL);
-        let middle = implied(observed.level.value);
-        let least = implied(observed.level.value - reach).max(middle - MOST_COPIES_OFF) as u32;
-        let most = implied(observed.level.value + reach).min(middle + MOST_COPIES_OFF) as u32;
+        let (low, high) = (implied(observed.level.value - reach), implied(observed.level.value + reach));
+        let middle = if high - low > MOST_COPIES_OFF { implied(observed.level.value) } else { low };
+        let (least, most) =
+            (low.max(middle - MOST_COPIES_OFF) as u32, high.min(middle + MOST_COPIES_OFF) as u32);
 
+        let mut next_level = target.level_residual(mixture, least.into());
         for total in least..=most {
-            let level_residuals =
-                [0, 1].map(|more| self.level_residual(observed, mixture, f64::from(total + more)));
+            let levels = [next_level, target.level_residual(mixture, f64::from(total + 1))];
+            next_level = levels[1];
+            let place = |state: State| {
+                let imbalance = mixture.imbalance(state.minor.into(), state.major.into());
+                [levels[(state.total() - total) as usize], target.spread_residual(imbalance)]
+            };
             for state in State::with_total(total).take(MOST_MINORS) {
-                let place = |state: State| {
-                    let spread =
-                        self.spread_residual(target, mixture, state.minor.into(), state.major.into());
-                    [level_residuals[(state.total() - total) as usize], spread]
-                };
                 let here = place(state);
-                if dot(here, here) < REACH * REACH {
-                    offer(Explanation::Clonal(state), weights.clonal(state), (-0.5 * dot(here, here)).exp());
+                if let Some(closeness) = closeness(here) {
+                    offer(Explanation::Clonal(state), weights.clonal(state), closeness);
                 }
-                if state.minor == state.major && observed.spread.is_some() && weights.influence < 1.0 {
-                    let closeness = (-0.5 * here[0] * here[0]).exp() * uniform_spread(observed);
-                    offer(Explanation::LevelOnly(state), weights.level_only(state), closeness);
-                }
-                if !self.paired && observed.spread.is_some() {
-                    let inherited = Explanation::Inherited(state);
-                    let there = [here[0], self.homozygous_residual(observed)];
-                    if dot(there, there) < REACH * REACH {
-                        offer(inherited, weights.inherited(state), (-0.5 * dot(there, there)).exp());
-                    }
-                }
-                for to in neighbours(state).filter(|_| !rough) {
-                    if let Some((fraction, closeness)) =
-                        self.along_path(target, mixture, [state, to], [here, place(to)])
+                if observed.spread.is_some() {
+                    if state.minor == state.major
+                        && weights.influence < 1.0
+                        && let Some(closeness) = closeness([here[0], 0.0])
                     {
                         offer(
-                            Explanation::Subclonal { from: state, to, fraction },
-                            weights.subclonal(state, to),
-                            closeness,
+                            Explanation::Misleading(state),
+                            weights.misleading(state),
+                            closeness * target.uniform_spread(),
                         );
+                    }
+                    if !self.paired
+                        && let Some(closeness) = closeness([here[0], target.measured_residual(1.0)])
+                    {
+                        offer(Explanation::Inherited(state), weights.inherited(state), closeness);
+                    }
+                }
+                for to in state.neighbours().filter(|_| !target.rough) {
+                    if let Some(passage) = target.passage(mixture, [state, to], [here, place(to)]) {
+                        let closeness = self.given_subclone(target, mixture, [state, to], &passage, subclone);
+                        let mixed =
+                            Explanation::Subclonal { from: state, to, fraction: passage.nearest_fraction };
+                        offer(mixed, weights.subclonal(state, to), closeness);
                     }
                 }
             }
         }
     }
 
-    /// The nearest fraction on the path between two states, and the mean of `exp(-distance² / 2)` along it.
-    fn along_path(
+    /// A path's mean closeness when its fraction may be that of a known subclone, which has either of its states.
+    fn given_subclone(
         &self,
         target: &Target,
         mixture: &Mixture,
-        states: [State; 2],
-        ends: [Residual; 2],
-    ) -> Option<(f64, f64)> {
-        // Level and spread each run one way along the path, so its ends bound it.
-        let gap = [0, 1].map(|axis| {
-            ends[0][axis].min(ends[1][axis]).max(0.0) + ends[0][axis].max(ends[1][axis]).min(0.0)
-        });
-        if dot(gap, gap) > REACH * REACH {
-            return None;
-        }
-        let (mut start, mut mean, mut nearest) = (ends[0], 0.0, (f64::INFINITY, 0.0));
-        for piece in 1..=PIECES {
-            let fraction = f64::from(piece) / f64::from(PIECES);
-            let between = Explanation::Subclonal { from: states[0], to: states[1], fraction };
-            let end = if piece == PIECES { ends[1] } else { self.residual(target, mixture, between) };
-            let step = [end[0] - start[0], end[1] - start[1]];
-            let length = dot(step, step).sqrt().max(1e-6);
-            let along = -dot(start, step) / length;
-            let across = (dot(start, start) - along * along).max(0.0);
-            let distance = across + (along - along.clamp(0.0, length)).powi(2);
-            if distance < REACH * REACH {
-                let covered = 0.5 * (erf((length - along) / SQRT_2) + erf(along / SQRT_2));
-                mean += (-0.5 * across).exp() * TAU.sqrt() * covered / length / f64::from(PIECES);
-                if distance < nearest.0 {
-                    nearest =
-                        (distance, fraction - (1.0 - (along / length).clamp(0.0, 1.0)) / f64::from(PIECES));
-                }
-            }
-            start = end;
-        }
-        (mean > 0.0).then_some((nearest.1, mean))
-    }
-
-    /// Where an explanation lies, seen from the cluster.
-    pub(super) fn residual(&self, target: &Target, mixture: &Mixture, explanation: Explanation) -> Residual {
-        let observed = &target.observed;
-        let (minor, major) = explanation.mean_copies();
-        let spread = match explanation {
-            Explanation::Inherited(_) => self.homozygous_residual(observed),
-            Explanation::LevelOnly(_) => 0.0,
-            _ => self.spread_residual(target, mixture, minor, major),
+        [from, to]: [State; 2],
+        passage: &Passage,
+        subclone: Option<f64>,
+    ) -> f64 {
+        let Some(known) = subclone else { return passage.mean_closeness };
+        let at_fraction = |fraction: f64| {
+            let residual = target.residual(mixture, Explanation::Subclonal { from, to, fraction });
+            let along = (dot(residual, residual) - passage.least_squared_distance).max(0.0);
+            (-0.5 * (passage.least_squared_distance + along / DIFFERENCE_VARIANCE)).exp()
+                / DIFFERENCE_VARIANCE.sqrt()
         };
-        [self.level_residual(observed, mixture, minor + major), spread]
+        let shared = self.settings.shared_subclone;
+        (1.0 - shared) * passage.mean_closeness
+            + shared * f64::midpoint(at_fraction(known), at_fraction(1.0 - known))
     }
-
-    fn level_residual(&self, observed: &Observation, mixture: &Mixture, total: f64) -> f64 {
-        (mixture.level(total) - observed.level.value) / observed.level.variance.sqrt()
-    }
-
-    fn spread_residual(&self, target: &Target, mixture: &Mixture, minor: f64, major: f64) -> f64 {
-        let imbalance = mixture.imbalance(minor, major);
-        // Probes saturate, which shrinks slight imbalances more than the loss of an allele.
-        let bent =
-            imbalance * (1.0 - self.settings.bending * self.background() * (1.0 - imbalance * imbalance));
-        self.imbalance_residual(&target.observed, (bent * target.contrast).min(1.0))
-    }
-
-    fn homozygous_residual(&self, observed: &Observation) -> f64 {
-        self.imbalance_residual(observed, 1.0)
-    }
-
-    fn imbalance_residual(&self, observed: &Observation, imbalance: f64) -> f64 {
-        let Some((spread, scale)) = observed.spread.zip(self.scale) else { return 0.0 };
-        (scale.spread(imbalance) - spread.value) / spread.variance.sqrt()
-    }
-}
-
-impl Explanation {
-    /// The tumour cells' mean copies of the minor and the major allele.
-    pub fn mean_copies(self) -> (f64, f64) {
-        match self {
-            Self::Clonal(state) | Self::Inherited(state) | Self::LevelOnly(state) => {
-                (state.minor.into(), state.major.into())
-            }
-            Self::Subclonal { from, to, fraction } => {
-                let mix = |from: u32, to: u32| f64::from(from) + fraction * (f64::from(to) - f64::from(from));
-                (mix(from.minor, to.minor), mix(from.major, to.major))
-            }
-        }
-    }
-}
-
-/// A uniform density over the spreads, relative to the top of the cluster's Gaussian.
-fn uniform_spread(observed: &Observation) -> f64 {
-    observed.spread.map_or(1.0, |spread| (TAU * spread.variance).sqrt().min(1.0))
-}
-
-/// The states one event away that have no fewer copies: a gain of either allele, or one replacing the other.
-fn neighbours(State { minor, major }: State) -> impl Iterator<Item = State> {
-    let gain_of_minor = (minor < major).then(|| State { minor: minor + 1, major });
-    let replacement = (minor == 1).then(|| State { minor: 0, major: major + 1 });
-    [Some(State { minor, major: major + 1 }), gain_of_minor, replacement].into_iter().flatten()
 }

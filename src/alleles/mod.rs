@@ -28,6 +28,7 @@ mod settings;
 mod sites;
 mod solutions;
 mod states;
+mod target;
 
 pub use analysis::analyse;
 pub use clusters::Observation;

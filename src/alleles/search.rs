@@ -4,9 +4,10 @@
 //! The best peaks are climbed by Gauss-Newton steps, and weighed by Laplace's approximation.
 
 use super::clusters::Observation;
-use super::likelihood::{Explanation, Model, Residual, Target, dot};
+use super::likelihood::Model;
 use super::solutions::{Cell, Solution};
 use super::states::{Mixture, Weights};
+use super::target::{Explanation, Residual, Target, dot};
 use super::{Purity, Stated};
 
 pub(super) const LEAST_PURITY: f64 = 0.01;
@@ -265,15 +266,12 @@ impl<'a> Search<'a> {
             self.prior_residual(mixture),
             slopes(mixture, |mixture| self.prior_residual(mixture)),
         );
-        let mut explanations = Vec::new();
-        for target in targets {
-            explanations.clear();
-            self.model.explain(target, mixture, |one, weights| explanations.push((one, weights[history])));
-            let total =
-                self.model.unexplained(target) + explanations.iter().map(|(_, weight)| weight).sum::<f64>();
-            for &(explanation, weight) in explanations.iter().filter(|(_, weight)| *weight > 0.01 * total) {
-                let residual_of =
-                    |mixture: &Mixture, explanation| self.model.residual(target, mixture, explanation);
+        self.model.explain_each(targets, mixture, |target, explanations| {
+            let weighted =
+                || explanations.iter().map(|&(explanation, weights)| (explanation, weights[history]));
+            let total = self.model.unexplained(target) + weighted().map(|(_, weight)| weight).sum::<f64>();
+            for (explanation, weight) in weighted().filter(|&(_, weight)| weight > 0.01 * total) {
+                let residual_of = |mixture: &Mixture, explanation| target.residual(mixture, explanation);
                 let residual = residual_of(mixture, explanation);
                 let mut slopes = slopes(mixture, |mixture| residual_of(mixture, explanation));
                 if let Explanation::Subclonal { from, to, fraction } = explanation {
@@ -288,7 +286,7 @@ impl<'a> Search<'a> {
                 }
                 quadratic.add(target.weights.influence * weight / total, residual, slopes);
             }
-        }
+        });
         quadratic
     }
 

@@ -39,6 +39,8 @@ pub struct Settings {
 
     /// In a germline sample, the nats that a call keeps from the caller. One contrary site does not undo it.
     pub caller_support: f64,
+    /// No wave reaches this level, so it is a change even where the caller has passed it over.
+    pub plain_level: f64,
     /// The level of a short inherited change varies by this share of the step of one copy, as the reference
     /// often holds carriers.
     pub inherited_level_error: f64,
@@ -69,7 +71,8 @@ pub struct Settings {
     pub full_weight_share: f64,
     /// How closely a tumour's shares of states follow their prior; the concentration of a Dirichlet process.
     pub concentration: f64,
-    /// The ways that a tumour's genome comes about: without doubling, or with it and then many or few changes.
+    /// The ways that a tumour's genome comes about: without doubling, with it and then many or few
+    /// changes, or with three copies of most chromosomes from each parent.
     pub histories: [History; HISTORIES],
     /// The factor on an allele's chance for each copy beyond four.
     pub further_copy: f64,
@@ -79,6 +82,8 @@ pub struct Settings {
     pub no_copies: f64,
     /// The prior weight of a mixture of two neighbouring states, beside the clonal states' 1.
     pub subclonal: f64,
+    /// The chance that a further subclonal change belongs to the same subclone as the largest.
+    pub shared_subclone: f64,
     /// The prior weight of an inherited run of homozygosity, where there is no normal.
     pub inherited_homozygosity: f64,
     /// The chance that a short stretch only seems out of balance, as repeats and paralogues do.
@@ -105,7 +110,7 @@ pub struct Settings {
     pub tumour_chromosomes: usize,
 }
 
-pub const HISTORIES: usize = 3;
+pub const HISTORIES: usize = 4;
 
 /// One way that a tumour's genome comes about.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -147,14 +152,15 @@ impl Default for Settings {
             least_penalty: 4.5,
             caller_penalty: 2.0,
             caller_support: 4.0,
+            plain_level: 0.3,
             inherited_level_error: 0.25,
             wave: (0.03, 0.1),
             subclonal_odds: 3.0,
 
             scatter: Tolerance {
-                level: 0.008,
+                level: 0.005,
                 relative_level: 0.02,
-                imbalance: 0.06,
+                imbalance: 0.04,
                 relative_imbalance: 0.01,
             },
             misfit: Tolerance { level: 0.01, relative_level: 0.06, imbalance: 0.1, relative_imbalance: 0.03 },
@@ -169,17 +175,19 @@ impl Default for Settings {
             concentration: 10.0,
             histories: [
                 History { probability: 0.55, allele_copies: [0.11, 0.76, 0.1, 0.02, 0.006] },
-                History { probability: 0.3, allele_copies: [0.13, 0.27, 0.41, 0.13, 0.04] },
-                History { probability: 0.15, allele_copies: [0.11, 0.05, 0.71, 0.06, 0.05] },
+                History { probability: 0.28, allele_copies: [0.13, 0.27, 0.41, 0.13, 0.04] },
+                History { probability: 0.13, allele_copies: [0.11, 0.06, 0.71, 0.05, 0.05] },
+                History { probability: 0.04, allele_copies: [0.15, 0.05, 0.17, 0.43, 0.11] },
             ],
             further_copy: 0.4,
             compensated_loss: 1.5,
             no_copies: 0.02,
-            subclonal: 0.15,
+            subclonal: 0.2,
+            shared_subclone: 0.7,
             inherited_homozygosity: 0.03,
             misleading_fractions: 0.1,
             unexplained: 0.02,
-            cost_of_unclonal_arm: 0.15,
+            cost_of_unclonal_arm: 0.08,
             array_compression: (0.58, 0.3),
             sequencing_compression: 0.03,
             stated_ploidy_error: 0.15,

@@ -20,14 +20,20 @@ pub struct State {
 }
 
 impl State {
-    pub const NORMAL: Self = Self { minor: 1, major: 1 };
-
     pub fn total(self) -> u32 {
         self.minor + self.major
     }
 
     pub(super) fn with_total(total: u32) -> impl Iterator<Item = Self> {
         (0..=total / 2).map(move |minor| Self { minor, major: total - minor })
+    }
+
+    /// The states one event away that have no fewer copies: a gain of either allele, or one replacing the other.
+    pub fn neighbours(self) -> impl Iterator<Item = Self> {
+        let Self { minor, major } = self;
+        let gain_of_minor = (minor < major).then(|| Self { minor: minor + 1, major });
+        let replacement = (minor == 1).then(|| Self { minor: 0, major: major + 1 });
+        [Some(Self { minor, major: major + 1 }), gain_of_minor, replacement].into_iter().flatten()
     }
 
     /// Its place among all states, by total and then by minor copies.
@@ -159,7 +165,7 @@ impl<'a> Weights<'a> {
     }
 
     /// Of `state` with misleading fractions. Only short stretches have them.
-    pub fn level_only(&self, state: State) -> ByHistory {
+    pub fn misleading(&self, state: State) -> ByHistory {
         self.clonal(state).map(|weight| weight * self.settings.misleading_fractions * (1.0 - self.influence))
     }
 

@@ -96,7 +96,7 @@ def _measurements(frame: pl.DataFrame, prefix: str) -> Fractions | Counts | None
     if columns is None:
         return None
     if len(columns) == 1:
-        return Fractions(_as_numbers(as_fractions(columns[0], columns[0].name)))
+        return Fractions(_as_numbers(as_fractions(pl.Series(_as_numbers(columns[0])), columns[0].name)))
     return Counts(*map(_as_counts, columns))
 
 

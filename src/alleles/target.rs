@@ -1,0 +1,169 @@
+//! A cluster as the fit sees it: how far it lies from each state, in its own standard deviations.
+
+use std::f64::consts::{SQRT_2, TAU};
+
+use libm::erf;
+
+use super::clusters::Observation;
+use super::platform::ImbalanceScale;
+use super::settings::{Settings, Tolerance};
+use super::states::{Mixture, State, Weights};
+
+/// Explanations further off than this many standard deviations are passed over.
+pub(super) const REACH: f64 = 5.0;
+/// The curved path from one state to the next is taken as this many straight pieces.
+const PIECES: u32 = 3;
+
+/// A place relative to a cluster, in standard deviations of its level and of its spread.
+pub(super) type Residual = [f64; 2];
+
+pub(super) fn dot(a: Residual, b: Residual) -> f64 {
+    a[0] * b[0] + a[1] * b[1]
+}
+
+/// One account of a cluster.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Explanation {
+    Clonal(State),
+    /// The share `fraction` of the tumour's cells are in the state `to`, and the others in `from`.
+    Subclonal {
+        from: State,
+        to: State,
+        fraction: f64,
+    },
+    /// The germline has no heterozygous sites here, so only the state's total shows.
+    Inherited(State),
+    /// The state is balanced and the fractions mislead, as they do where reads of a paralogue are mapped.
+    Misleading(State),
+}
+
+impl Explanation {
+    /// The tumour cells' mean copies of the minor and the major allele.
+    fn mean_copies(self) -> (f64, f64) {
+        match self {
+            Self::Clonal(state) | Self::Inherited(state) | Self::Misleading(state) => {
+                (state.minor.into(), state.major.into())
+            }
+            Self::Subclonal { from, to, fraction } => {
+                let mix = |from: u32, to: u32| f64::from(from) + fraction * (f64::from(to) - f64::from(from));
+                (mix(from.minor, to.minor), mix(from.major, to.major))
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Target<'a> {
+    /// With the platform's misfit among its errors.
+    pub observed: Observation,
+    pub weights: Weights<'a>,
+    /// Whether subclones are left to the unexplained part, which is several times faster.
+    pub rough: bool,
+    scale: Option<ImbalanceScale>,
+    /// The share by which slight imbalances shrink, because probes saturate.
+    bending: f64,
+    /// The factor on imbalances at this level. Background weighs more where the signal is weak.
+    contrast: f64,
+}
+
+/// How the mixtures of two states pass by a cluster.
+pub(super) struct Passage {
+    pub nearest_fraction: f64,
+    pub least_squared_distance: f64,
+    /// The mean of `exp(-distance² / 2)` over all fractions.
+    pub mean_closeness: f64,
+}
+
+impl<'a> Target<'a> {
+    /// `commonest` is the level of the largest cluster.
+    pub fn new(
+        cluster: &Observation,
+        weights: Weights<'a>,
+        scale: Option<ImbalanceScale>,
+        commonest: f64,
+        misfit_scale: f64,
+        settings: &Settings,
+    ) -> Self {
+        // Background signal is what keeps an array's homozygous sites from 0 and 1.
+        let background = scale.map_or(0.0, |scale| 1.0 - scale.span);
+        let relative_imbalance = settings.misfit.relative_imbalance + settings.bending_error * background;
+        let tolerance = Tolerance { relative_imbalance, ..settings.misfit };
+        let weakness = (commonest - cluster.level.value).min(4.0).exp2();
+        Self {
+            observed: cluster.widened(&tolerance, misfit_scale, commonest, scale.as_ref()),
+            weights,
+            rough: false,
+            scale,
+            bending: settings.bending * background,
+            contrast: 1.0 / (1.0 + background * (weakness - 1.0)),
+        }
+    }
+
+    pub fn residual(&self, mixture: &Mixture, explanation: Explanation) -> Residual {
+        let (minor, major) = explanation.mean_copies();
+        let of_spread = match explanation {
+            Explanation::Inherited(_) => self.measured_residual(1.0),
+            Explanation::Misleading(_) => 0.0,
+            _ => self.spread_residual(mixture.imbalance(minor, major)),
+        };
+        [self.level_residual(mixture, minor + major), of_spread]
+    }
+
+    pub fn level_residual(&self, mixture: &Mixture, total: f64) -> f64 {
+        (mixture.level(total) - self.observed.level.value) / self.observed.level.variance.sqrt()
+    }
+
+    pub fn spread_residual(&self, imbalance: f64) -> f64 {
+        let bent = imbalance * (1.0 - self.bending * (1.0 - imbalance * imbalance));
+        self.measured_residual((bent * self.contrast).min(1.0))
+    }
+
+    /// For an imbalance as the platform shows it, where 1 is that of the homozygous sites.
+    pub fn measured_residual(&self, imbalance: f64) -> f64 {
+        let Some((spread, scale)) = self.observed.spread.zip(self.scale) else { return 0.0 };
+        (scale.spread(imbalance) - spread.value) / spread.variance.sqrt()
+    }
+
+    /// A uniform density over the spreads, relative to the top of the cluster's Gaussian.
+    pub fn uniform_spread(&self) -> f64 {
+        self.observed.spread.map_or(1.0, |spread| (TAU * spread.variance).sqrt().min(1.0))
+    }
+
+    /// `ends` are the residuals of the two states. `None` if the path stays out of reach.
+    pub fn passage(&self, mixture: &Mixture, [from, to]: [State; 2], ends: [Residual; 2]) -> Option<Passage> {
+        // Level and spread each run one way along the path, so its ends bound it.
+        let gap = [0, 1].map(|axis| {
+            ends[0][axis].min(ends[1][axis]).max(0.0) + ends[0][axis].max(ends[1][axis]).min(0.0)
+        });
+        if dot(gap, gap) > REACH * REACH {
+            return None;
+        }
+        let mut passage =
+            Passage { nearest_fraction: 0.0, least_squared_distance: f64::INFINITY, mean_closeness: 0.0 };
+        let (mut start, share) = (ends[0], f64::from(PIECES).recip());
+        for piece in 1..=PIECES {
+            let fraction = f64::from(piece) * share;
+            let end = if piece == PIECES {
+                ends[1]
+            } else {
+                self.residual(mixture, Explanation::Subclonal { from, to, fraction })
+            };
+            let step = [end[0] - start[0], end[1] - start[1]];
+            let length = dot(step, step).sqrt().max(1e-6);
+            let along = -dot(start, step) / length;
+            let squared_across = (dot(start, start) - along * along).max(0.0);
+            let squared_distance = squared_across + (along - along.clamp(0.0, length)).powi(2);
+            if squared_distance < REACH * REACH {
+                let covered = 0.5 * (erf((length - along) / SQRT_2) + erf(along / SQRT_2));
+                passage.mean_closeness +=
+                    share * (-0.5 * squared_across).exp() * TAU.sqrt() * covered / length;
+                if squared_distance < passage.least_squared_distance {
+                    passage.least_squared_distance = squared_distance;
+                    passage.nearest_fraction = fraction - share * (1.0 - (along / length).clamp(0.0, 1.0));
+                }
+            }
+            start = end;
+        }
+        (passage.mean_closeness > 0.0).then_some(passage)
+    }
+}
