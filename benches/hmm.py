@@ -1,9 +1,11 @@
 """The hidden Markov models beside hmmlearn on 3^order states, through Python on the same data.
 
-    python benches/hmm.py [--orders 1 2 3 4] [--shape contigs] [--probes N] [--seed N] [--sweep]
+    python benches/hmm.py [--orders 1 2 3 4] [--shape contigs] [--probes N] [--seed N] [--sweep] [--alone]
 
-Both run the same fitted model on one thread. An EM iteration of ours is a whole fit divided by its passes.
+Both run the same Gaussian model on one thread. An EM iteration of ours is a whole fit divided by its passes.
 Without --shape, the tiling profile is one NumPy array. hmmlearn gets the probes that have a value.
+Permutations and Bayesian sweeps use our default, heavy-tailed models. --alone prints the run times by order
+instead.
 """
 
 import argparse
@@ -51,17 +53,17 @@ def show(job: str, ours: float, theirs: float) -> None:
 
 
 def passes(probes: Probes, order: int, *, sweep: bool) -> None:
-    model, data = pc.fit(probes, pc.PHMM(order=order)), sequences(probes)
+    model, data = pc.fit(probes, pc.PHMM(order=order, df=None)), sequences(probes)
 
     def iteration(threads: int, trees: str = "searched") -> float:
-        method = pc.PHMM(order=order, max_iter=PASSES, tol=0, trees=trees)
+        method = pc.PHMM(order=order, df=None, max_iter=PASSES, tol=0, trees=trees)
         return best_time(lambda: pc.fit(probes, method, threads=threads)) / PASSES
 
     ours, theirs = iteration(1), best_time(lambda: twin(model).fit(*data))
     show(f"order {order}, EM iteration", ours, theirs)
     show(f"order {order}, the same on two threads", iteration(2), theirs)
     show(f"order {order}, the same with complete trees", iteration(1, "complete"), theirs)
-    whole = best_time(lambda: pc.fit(probes, pc.PHMM(order=order), threads=2))
+    whole = best_time(lambda: pc.fit(probes, pc.PHMM(order=order, df=None), threads=2))
     show(f"order {order}, a whole fit on two threads, against one iteration", whole, theirs)
     ours = best_time(lambda: model.posterior(probes, threads=1))
     show(f"order {order}, posterior", ours, best_time(lambda: twin(model).predict_proba(*data)))
@@ -70,6 +72,23 @@ def passes(probes: Probes, order: int, *, sweep: bool) -> None:
     if sweep:
         ours = best_time(lambda: pc.sweep(probes, [order], np.linspace(-100, 0, 40), 20, complete=False))
         show(f"order {order}, a sweep of 800 models, against 35 iterations", ours, 35 * theirs)
+
+
+def times_by_order(probes: Probes, orders: list[int]) -> None:
+    """A whole fit on two threads, as the 2012 paper reports it."""
+
+    def cell(method: pc.PHMM) -> str:
+        passes = len(pc.fit(probes, method).log_posterior)
+        return f"{figure(best_time(lambda: pc.fit(probes, method, threads=2), 0.2))} ({passes})"
+
+    settings = {
+        "default": {},
+        "Gaussian": {"df": None},
+        "Gaussian, complete trees": {"df": None, "trees": "complete"},
+    }
+    header("order", *(f"{name}: seconds (passes)" for name in settings))
+    for order in orders:
+        row(order, *(cell(pc.PHMM(order=order, **options)) for options in settings.values()))
 
 
 def permutations(probes: Probes) -> None:
@@ -102,9 +121,13 @@ def main() -> None:
     parser.add_argument("--probes", type=int, default=364_339)
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--sweep", action="store_true", help="also 40 priors by 20 restarts at each order")
+    parser.add_argument("--alone", action="store_true", help="time whole fits by order, without the peer")
     args = parser.parse_args()
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     frame = SHAPES[args.shape or "tiling"](args.probes, args.seed).drop("truth", "level")
+    if args.alone:
+        times_by_order(frame, args.orders)
+        return
     header("job", "parsicnv, ms", "hmmlearn, ms", "ratio")
     with threadpool_limits(1):
         for order in args.orders:

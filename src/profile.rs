@@ -42,14 +42,6 @@ impl<'a> Profile<'a> {
         Ok(Self { values, weights, offsets })
     }
 
-    /// The same sequences, with values and weights that are a rearrangement of this profile's.
-    pub(crate) fn rearranged<'b>(&self, values: &'b [f64], weights: Option<&'b [f64]>) -> Profile<'b>
-    where
-        'a: 'b,
-    {
-        Profile { values, weights, offsets: self.offsets }
-    }
-
     /// For the methods that take observed probes only.
     pub fn require_complete(&self) -> Result<()> {
         ensure!(!self.values.iter().any(|value| value.is_nan()), "this method takes no missing values");

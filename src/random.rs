@@ -16,7 +16,7 @@ pub fn below(limit: usize, stream: &mut Stream) -> usize {
     ((u128::from(stream.next_u64()) * limit as u128) >> 64) as usize
 }
 
-/// Fisher-Yates.
+/// Shuffles the items uniformly, by the method of Fisher and Yates.
 pub fn shuffle<T>(items: &mut [T], stream: &mut Stream) {
     for last in 1..items.len() {
         items.swap(last, below(last + 1, stream));

@@ -96,6 +96,13 @@ impl<S: Simd> Lanes<S> {
         Self::splat(self.simd, value)
     }
 
+    /// Runs `job` on the instruction set of `self`, so that a large loop can stand in a function that is not inlined.
+    /// The closure itself must be `#[inline(always)]`.
+    #[inline(always)]
+    pub fn vectorize<T>(self, job: impl FnOnce() -> T) -> T {
+        self.simd.vectorize(job)
+    }
+
     /// `self * b + c`, fused where the processor can.
     #[inline(always)]
     pub fn mul_add(self, b: Self, c: Self) -> Self {

@@ -4,14 +4,19 @@
 mod paths;
 
 use parsicnv::hmm::{
-    Class, Emissions, Expectations, Hmm, Prior, Structure, Training, correct_sides, log_space, permutation,
-    train,
+    Anchors, Class, EmissionPrior, Emissions, Expectations, Hmm, Outliers, Prior, Structure, Training,
+    log_space, permutation, train,
 };
 use parsicnv::random::{Stream, stream};
 use parsicnv::{Error, Monitor, Profile};
 use rand::RngExt;
 
-/// A model whose rows are `weight(previous state, next state, a random number)`, normalised.
+fn outliers(states: usize) -> Outliers {
+    let classes = (0..states).map(|state| Class::THREE[state.min(2)]).collect();
+    Outliers { scale: 2.0, rate: 0.03, extreme_rate: 0.1, classes }
+}
+
+/// A model whose rows are `weight(previous state, next state, a random number)`, normalised. Half have outliers.
 fn model(states: usize, order: usize, df: Option<f64>, rng: &mut Stream, weight: Weight) -> Hmm {
     let mut row = |context: usize| {
         let row: Vec<_> = (0..states).map(|next| weight(context % states, next, rng.random())).collect();
@@ -21,7 +26,8 @@ fn model(states: usize, order: usize, df: Option<f64>, rng: &mut Stream, weight:
         (0..=order as u32).map(|length| (0..states.pow(length)).flat_map(&mut row).collect()).collect();
     let means = (0..states).map(|state| state as f64 - 1.0).collect();
     let sds = (0..states).map(|_| rng.random_range(0.3..0.7)).collect();
-    Hmm::new(tables, Emissions::new(means, sds, df).unwrap()).unwrap()
+    let outliers = rng.random_bool(0.5).then(|| outliers(states));
+    Hmm::new(tables, Emissions::with_outliers(means, sds, df, outliers).unwrap()).unwrap()
 }
 
 type Weight = fn(usize, usize, f64) -> f64;
@@ -70,7 +76,9 @@ fn assert_close(found: &[f64], expected: &[f64]) {
 }
 
 fn flat(sums: &Expectations) -> Vec<f64> {
-    let moments = sums.moments.iter().flat_map(|state| [state.mass, state.weight, state.first, state.second]);
+    let moments = sums.moments.iter().flat_map(|state| {
+        [state.mass, state.weight, state.first, state.second, state.log_spread, state.outliers]
+    });
     moments.chain(sums.counts.concat()).chain([sums.log_likelihood]).collect()
 }
 
@@ -165,7 +173,8 @@ fn seams_are_exact_for_a_model_that_never_forgets() {
 }
 
 fn start(order: usize, df: Option<f64>) -> Hmm {
-    let emissions = Emissions::new(vec![-1.5, 0.1, 1.5], vec![0.8; 3], df).unwrap();
+    let emissions =
+        Emissions::with_outliers(vec![-1.5, 0.1, 1.5], vec![0.8; 3], df, df.map(|_| outliers(3))).unwrap();
     Hmm::sticky(order, &[0.1, 0.8, 0.1], 0.02, emissions).unwrap()
 }
 
@@ -176,8 +185,17 @@ fn the_log_posterior_never_falls() {
     for (seed, structure) in (0..).zip(searched.into_iter().chain([Structure::Complete, Structure::Fused])) {
         for (order, awkward) in (0..=4).flat_map(|order| [(order, false), (order, true)]) {
             let data = Data::new(&[900, 2, 400], awkward, rng);
-            let prior = Prior::for_profile(&data.profile(), &Class::THREE, order).unwrap();
-            let training = Training { max_iter: 25, tol: 0.0, restarts: 2, seed };
+            let prior = Prior::for_profile(&data.profile(), &Class::THREE, order)
+                .unwrap()
+                .with_stickiness(10.0 * seed as f64);
+            let training = Training {
+                max_iter: 25,
+                tol: 0.0,
+                restarts: 2,
+                seed,
+                accelerate: order != 2,
+                df_penalty: (seed % 2 == 0).then_some(20.0),
+            };
             let start = start(order, awkward.then_some(5.0));
             let fit = train(&data.profile(), &start, &prior, structure, &training, monitor).unwrap();
             assert_eq!((fit.log_posterior.len(), fit.converged), (25, false));
@@ -230,8 +248,10 @@ fn output_is_identical_on_any_number_of_threads() {
         let fit = train(profile, &start(3, None), &prior, parsimonious, &training, monitor).unwrap();
         let mut posterior = vec![0.0; 3 * data.values.len()];
         fit.model.posterior(profile, &mut posterior, monitor).unwrap();
+        let observed = [(Class::Loss, -2.0), (Class::Gain, 1.5)];
         let segments =
-            permutation::score_segments(&fit.model, &Class::THREE, profile, 5, 0, monitor).unwrap();
+            permutation::rate_segments(&fit.model, &Class::THREE, profile, &observed, 60, 0, monitor)
+                .unwrap();
         (fit, posterior, segments)
     };
     let one = on_threads(1, job);
@@ -239,28 +259,77 @@ fn output_is_identical_on_any_number_of_threads() {
 }
 
 #[test]
-fn a_run_on_the_wrong_side_takes_the_nearest_state() {
-    let emissions = Emissions::new(vec![-1.0, 0.0, 1.0], vec![0.3; 3], None).unwrap();
-    let model = Hmm::sticky(1, &[0.1, 0.8, 0.1], 0.01, emissions).unwrap();
-    let values = [-3.0, f64::NAN, -2.0, 0.0, 0.1, 5.0, 2.0, -1.0, f64::NAN, 2.0];
-    let mut path = [2, 2, 2, 1, 0, 1, 2, 2, 0, 0];
-    let profile = Profile::new(&values, None, &[0, 9, 10]).unwrap();
-    correct_sides(&model, &Class::THREE, &profile, &mut path).unwrap();
-    assert_eq!(path, [0, 0, 0, 1, 1, 1, 2, 2, 0, 2]);
+fn training_recovers_the_tails_and_extrapolation_saves_passes() {
+    let (monitor, offsets) = (&Monitor::default(), [0, 100_000]);
+    let component = Outliers { rate: 0.01, ..outliers(3) };
+    let emissions =
+        Emissions::with_outliers(vec![-1.0, 0.0, 1.0], vec![0.4; 3], Some(6.0), Some(component)).unwrap();
+    let values =
+        Hmm::sticky(1, &[0.1, 0.8, 0.1], 0.02, emissions).unwrap().sample(100_000, 1, monitor).unwrap().1;
+    let profile = &Profile::new(&values, None, &offsets).unwrap();
+    let weak = |center| EmissionPrior {
+        center,
+        center_weight: 1.0,
+        shape: 1.0,
+        scale: 0.1,
+        lowest_mean: -9.0,
+        highest_mean: 9.0,
+    };
+    let prior = Prior::new(vec![vec![1.0; 3], vec![1.0; 9]], [-1.0, 0.0, 1.0].map(weak).to_vec()).unwrap();
+    let [plain, fast] = [false, true].map(|accelerate| {
+        let training = Training { accelerate, df_penalty: Some(0.0), max_iter: 500, ..Training::default() };
+        train(profile, &start(1, Some(20.0)), &prior, Structure::Complete, &training, monitor).unwrap()
+    });
+    assert!(fast.converged && 2 * fast.log_posterior.len() < plain.log_posterior.len());
+    assert!(fast.log_posterior.last().unwrap() > &(plain.log_posterior.last().unwrap() - 0.1));
+    let learnt = fast.model.emissions();
+    assert!(
+        (learnt.df().unwrap() - 6.0).abs() < 0.8 && (learnt.outliers().unwrap().rate - 0.01).abs() < 0.003
+    );
+}
+
+#[test]
+fn anchors_find_short_deep_and_long_shallow_changes() {
+    let rng = &mut stream(10, &[]);
+    let level = |probe: usize| if probe % 500 < 4 { -1.0 } else { 0.2 * f64::from(probe > 25_000) };
+    let values: Vec<_> = (0..30_000)
+        .map(|probe| level(probe) + 0.2 * rng.sample::<f64, _>(rand_distr::StandardNormal))
+        .collect();
+    let [losses, gains] = Anchors::of(&Profile::new(&values, None, &[0, 30_000]).unwrap(), 0.2);
+    assert!((losses.levels(1)[0] - 1.0).abs() < 0.15 && (gains.levels(1)[0] - 0.2).abs() < 0.03);
+}
+
+/// The values and weights of one of the shuffles that Score-values use.
+fn shuffled(data: &Data, seed: u64, number: usize) -> (Vec<f64>, Option<Vec<f64>>) {
+    let of_sequence = |(sequence, probes): (usize, std::ops::Range<usize>)| {
+        permutation::shuffled_order(probes.len(), seed, sequence, number)
+            .into_iter()
+            .map(move |at| probes.start + at as usize)
+    };
+    let order: Vec<_> = data.profile().sequences().enumerate().flat_map(of_sequence).collect();
+    let rearranged = |column: &Vec<f64>| order.iter().map(|&probe| column[probe]).collect();
+    (rearranged(&data.values), data.weights.as_ref().map(rearranged))
 }
 
 #[test]
 fn score_values_equal_a_naive_count_on_the_same_permutations() {
-    const PERMUTATIONS: usize = 20;
+    const PERMUTATIONS: usize = 61;
     let (rng, monitor) = (&mut stream(8, &[]), &Monitor::default());
     for (order, awkward) in [(1, false), (3, true)] {
-        let (model, mut data) = (model(3, order, None, rng, RANDOM), Data::new(&[600, 250], awkward, rng));
+        let (model, mut data) =
+            (model(3, order, None, rng, RANDOM), Data::new(&[4200, 2, 250], awkward, rng));
+        // Paths through missing values can tie, and each decoder may break a tie in its own way.
+        data.values
+            .iter_mut()
+            .skip(1)
+            .step_by(2)
+            .filter(|value| value.is_nan())
+            .for_each(|value| *value = 0.3);
         // Eighths add up exactly, and tie often.
         data.values.iter_mut().for_each(|value| *value = (*value * 8.0).round() / 8.0);
         let runs = |values: &[f64], weights: Option<&[f64]>| {
             let profile = Profile::new(values, weights, &data.offsets).unwrap();
-            let (mut path, mut runs) = (model.viterbi(&profile, monitor).unwrap(), Vec::new());
-            correct_sides(&model, &Class::THREE, &profile, &mut path).unwrap();
+            let (path, mut runs) = (model.viterbi(&profile, monitor).unwrap(), Vec::new());
             for sequence in profile.sequences() {
                 let seen: Vec<_> = sequence.filter(|&probe| !values[probe].is_nan()).collect();
                 let sum = |run: &[usize]| (path[run[0]], run.iter().map(|&probe| values[probe]).sum::<f64>());
@@ -269,40 +338,52 @@ fn score_values_equal_a_naive_count_on_the_same_permutations() {
             runs
         };
         let observed = runs(&data.values, data.weights.as_deref());
-        let shuffles = (0..PERMUTATIONS).map(|number| permutation::shuffled(&data.profile(), 3, number));
+        let shuffles = (0..PERMUTATIONS).map(|number| shuffled(&data, 3, number));
         let null: Vec<_> = shuffles.flat_map(|(values, weights)| runs(&values, weights.as_deref())).collect();
-        let reaching = |among: &[(u8, f64)], (state, score): (u8, f64)| {
-            among
-                .iter()
-                .filter(|run| run.0 == state && if state == 0 { run.1 <= score } else { run.1 >= score })
-                .count() as f64
+        // A run on the wrong side of 0 has no strength.
+        let strength = |(state, score): (u8, f64)| (if state == 0 { -score } else { score }).max(0.0);
+        let reaching = |among: &[(u8, f64)], cut: (u8, f64)| {
+            among.iter().filter(|&&run| run.0 == cut.0 && strength(run) >= strength(cut)).count() as f64
         };
 
-        let found =
-            permutation::score_segments(&model, &Class::THREE, &data.profile(), PERMUTATIONS, 3, monitor)
-                .unwrap();
-        assert_eq!(found.len(), observed.len());
-        for (segment, &run) in found.iter().zip(&observed).filter(|(_, run)| run.0 != 1) {
-            let of_class = null.iter().filter(|other| other.0 == run.0).count() as f64;
-            let cut_offs = observed.iter().filter(|&&cut| reaching(&[run], cut) > 0.0);
-            let rates =
-                cut_offs.map(|&cut| reaching(&null, cut) / PERMUTATIONS as f64 / reaching(&observed, cut));
-            let expected = [run.1, reaching(&null, run) / of_class, rates.fold(1.0, f64::min)];
-            assert_close(&[segment.score, segment.score_value.unwrap(), segment.q_value.unwrap()], &expected);
+        let segments: Vec<_> =
+            observed.iter().map(|&(state, score)| (Class::THREE[usize::from(state)], score)).collect();
+        let found = permutation::rate_segments(
+            &model,
+            &Class::THREE,
+            &data.profile(),
+            &segments,
+            PERMUTATIONS,
+            3,
+            monitor,
+        )
+        .unwrap();
+        let rate_of = |&cut| reaching(&null, cut) / PERMUTATIONS as f64 / reaching(&observed, cut);
+        let rates: Vec<_> = observed.iter().map(rate_of).collect();
+        for (rated, &run) in found.iter().zip(&observed) {
+            assert_eq!(rated.is_none(), run.0 == 1);
+            let Some(rated) = rated else { continue };
+            let keeping = observed.iter().zip(&rates).filter(|&(&cut, _)| reaching(&[run], cut) > 0.0);
+            let expected = [
+                reaching(&null, run) / reaching(&null, (run.0, 0.0)),
+                keeping.map(|(_, &rate)| rate).fold(1.0, f64::min),
+            ];
+            assert_close(&[rated.score_value, rated.q_value], &expected);
         }
     }
 }
 
 #[test]
-fn shuffles_are_uniform_and_keep_weights_with_their_values() {
-    let (values, mut seen) = ([1.0, 2.0, 3.0, 4.0], std::collections::HashMap::new());
-    let profile = Profile::new(&values, Some(&values), &[0, 3, 4]).unwrap();
+fn shuffles_are_uniform() {
+    let mut seen = std::collections::HashMap::new();
     for number in 0..6000 {
-        let (values, weights) = permutation::shuffled(&profile, 0, number);
-        assert_eq!((values[3], Some(&values)), (4.0, weights.as_ref()));
-        *seen.entry(format!("{values:?}")).or_insert(0) += 1;
+        *seen.entry(permutation::shuffled_order(3, 0, 0, number)).or_insert(0) += 1;
     }
     assert!(seen.len() == 6 && seen.values().all(|count| (880..1120).contains(count)), "{seen:?}");
+    let mut long = permutation::shuffled_order(5000, 0, 0, 9);
+    assert!((2300.0..2700.0).contains(&(long[..1000].iter().map(|&at| f64::from(at)).sum::<f64>() / 1000.0)));
+    long.sort_unstable();
+    assert!(long.into_iter().eq(0..5000));
 }
 
 #[test]

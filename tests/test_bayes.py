@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import parsicnv as pc
-from parsicnv.methods.bayes import PARAMETERS
+from parsicnv.methods.bayes_tables import PARAMETERS
 
 
 def profile(*chromosomes, noise=0.1, seed=0):
@@ -23,11 +23,12 @@ def wrong_probes(result):
 @pytest.fixture(scope="module")
 def every_event():
     probes = profile(
-        [(100, 0), (60, -0.8), (40, 0), (1, -6), (100, 0)],
+        [(100, 0), (60, -0.8), (40, 0), (1, 4), (100, 0)],
         [(80, 0.5)],
         [(100, 0), (5, 3), (100, 0), (30, 3), (50, 0)],
+        seed=1,
     )
-    return pc.call(probes, pc.BayesianHMM(center="none"))
+    return pc.call(probes, pc.BayesianHMM(pooled=False, center="none"))
 
 
 def test_each_kind_of_event_is_found_where_it_is(every_event):
@@ -35,8 +36,7 @@ def test_each_kind_of_event_is_found_where_it_is(every_event):
     assert events.select("chrom", "start", "n_probes", "event", "class").rows() == [
         ("1", 100, 1, "transition_point", "loss"),
         ("1", 160, 1, "transition_point", "neutral"),
-        ("1", 200, 1, "focal_aberration", "loss"),
-        ("1", 200, 1, "outlier", "loss"),
+        ("1", 200, 1, "outlier", "neutral"),
         ("2", 0, 80, "whole_chromosome", "gain"),
         ("3", 100, 5, "focal_aberration", "amplification"),
         ("3", 100, 5, "high_level_amplification", "amplification"),
@@ -52,7 +52,6 @@ def test_amplification_is_a_part_of_gain(every_event):
     assert (probes["p_amplification"] <= probes["p_gain"]).all()
     assert calls.select("state", "class", "n_probes").rows() == [
         ("loss", "loss", 60),
-        ("loss", "loss", 1),
         ("gain", "gain", 80),
         ("gain", "amplification", 5),
         ("gain", "amplification", 30),
@@ -61,7 +60,7 @@ def test_amplification_is_a_part_of_gain(every_event):
 
 def test_every_draw_keeps_the_constraints(every_event):
     draws = every_event.tables["draws"]
-    assert draws.shape == (3 * 4 * 500, 4 + len(PARAMETERS))
+    assert draws.shape == (3 * 8 * 500, 4 + len(PARAMETERS))
     assert draws.select("chrom", "chain", "draw").is_unique().all()
     kept = draws.filter(
         pl.col("mean_loss") <= -0.1,
@@ -92,13 +91,30 @@ def test_diagnostics_agree_with_arviz(chains, draws):
 def test_it_runs_on_until_it_converges_or_says_that_it_has_not():
     probes = profile([(60, 0), (40, 0.5)])
     columns = ("converged", "sweeps", "min_ess")
-    converged, sweeps, ess = pc.call(probes, pc.BayesianHMM(min_ess=1500)).samples.select(columns).row(0)
+    converged, sweeps, ess = pc.call(probes, pc.BayesianHMM(min_ess=3500)).samples.select(columns).row(0)
     assert converged
     assert sweeps > 750
-    assert ess >= 1500
+    assert ess >= 3500
     stopped = pc.call(probes, pc.BayesianHMM(min_ess=1e5, max_sweeps=2000))
     assert stopped.samples.select("converged", "sweeps").row(0) == (False, 1750)
-    assert stopped.tables["draws"].height == 4 * 500
+    assert stopped.tables["draws"].height == 8 * 500
+
+
+def test_the_preset_is_gaussian_and_keeps_chromosomes_apart():
+    probes = profile([(100, 0), (30, -1), (100, 0)], [(80, 0), (40, 0.5)])
+    result = pc.call(probes, pc.BayesianHMM(preset="guha2008", center="none"))
+    assert result.tables["draws"]["chrom"].unique(maintain_order=True).to_list() == ["1", "2"]
+    assert result.calls.select("state", "n_probes").rows() == [("loss", 30), ("gain", 40)]
+    # The published Gamma(1, 1) prior makes a state of 30 probes far wider than the noise of 0.1.
+    assert result.tables["draws"].filter(chrom="1")["sigma_loss"].mean() > 0.2
+
+
+def test_chains_converge_on_a_wavy_tumour_whatever_the_threads():
+    probes = pc.simulate("tumour", 12_000, seed=2)
+    one, two = (pc.call(probes, pc.BayesianHMM(burn_in=90, draws=150), threads=threads) for threads in (1, 2))
+    assert one.samples["converged"].item()
+    assert wrong_probes(one) < 0.01 * probes.height
+    assert one.tables["draws"].equals(two.tables["draws"])
 
 
 def test_pooled_parameters_come_from_the_autosomes():
@@ -121,8 +137,8 @@ def test_pooled_transitions_move_on_many_short_contigs():
 
 
 def test_short_contigs_borrow_their_neighbours_parameters():
-    probes = profile([(1, 0)], [(300, 0)], [(1, 0.2)], [(1, -2)], [(50, 0)], [(3, 0)], noise=0.05)
-    result = pc.call(probes, pc.BayesianHMM())
+    probes = profile([(1, 0)], [(300, 0)], [(1, 0.05)], [(1, -2)], [(50, 0)], [(3, 0)], noise=0.05)
+    result = pc.call(probes, pc.BayesianHMM(df=None, pooled=False))
     assert result.calls.select("chrom", "state").rows() == [("4", "loss")]
     assert result.tables["draws"]["chrom"].unique(maintain_order=True).to_list() == ["2", "5"]
 
@@ -138,7 +154,7 @@ def test_a_chromosome_with_a_gap_is_one_chromosome():
 
 def test_states_keep_their_meaning_on_noisy_arrays():
     probes = pc.simulate("tiling", 8000, seed=3).cast({"truth": pl.String})
-    assert wrong_probes(pc.call(probes, pc.BayesianHMM(max_sweeps=750))) < 0.08 * probes.height
+    assert wrong_probes(pc.call(probes, pc.BayesianHMM(max_sweeps=750))) < 0.03 * probes.height
 
 
 def test_gbm29_has_its_amplifications(reference_data):
@@ -149,13 +165,10 @@ def test_gbm29_has_its_amplifications(reference_data):
     assert result.tables["events"].filter(event="high_level_amplification")["n_probes"].sum() == high.height
 
 
-@pytest.mark.parametrize(("pooled", "most"), [(False, 80), (True, 56)])
-def test_coriell_has_its_trisomies(reference_data, pooled, most):
-    result = pc.call(
-        pl.read_parquet(reference_data / "truth" / "coriell.parquet"), pc.BayesianHMM(pooled=pooled)
-    )
+def test_coriell_has_its_trisomies(reference_data):
+    result = pc.call(pl.read_parquet(reference_data / "truth" / "coriell.parquet"), pc.BayesianHMM())
     assert result.samples["converged"].all()
-    assert wrong_probes(result) <= most
+    assert wrong_probes(result) <= 30
     assert result.tables["events"].filter(event="whole_chromosome").select(
         "sample", "chrom", "class"
     ).rows() == [
@@ -173,10 +186,11 @@ def test_coriell_has_its_trisomies(reference_data, pooled, most):
         ({"prior_sds": (1, 1, 0, 1)}, "each of prior_sds"),
         ({"epsilon": 0.7}, "below the third of prior_means"),
         ({"min_change": 0.05}, "min_change must be at least epsilon"),
+        ({"df": 4}, "df must be odd"),
         ({"max_sweeps": 100}, "max_sweeps must be at least"),
         ({"chains": 64, "draws": 10_000}, "pool the chromosomes"),
     ],
 )
 def test_options_that_cannot_work_are_refused(options, message):
     with pytest.raises(pc.InputError, match=message):
-        pc.call(pc.simulate("flat", 500), pc.BayesianHMM(**options))
+        pc.call(pc.simulate("flat", 500), pc.BayesianHMM(pooled=False, **options))

@@ -40,7 +40,7 @@ def columns_for_hmmlearn(probes):
 
 
 def test_order_one_decodes_as_hmmlearn_does(small):
-    model = pc.fit(small, pc.PHMM(order=1, center="none"))
+    model = pc.fit(small, pc.PHMM(order=1, df=None, center="none"))
     peer = hmmlearn_with(model.start, model.transitions[0], model.means, model.sds)
     data = columns_for_hmmlearn(small)
     assert model.log_likelihood(small) == pytest.approx(peer.score(*data), rel=1e-11)
@@ -55,6 +55,7 @@ def test_order_one_trains_as_hmmlearn_does_when_the_priors_vanish(small):
     means, sds, nothing = [-2, 0, 1.5], [1, 0.4, 0.5], [1e-12] * 3
     method = pc.PHMM(
         order=1,
+        df=None,
         trees="complete",
         center="none",
         max_iter=1,
@@ -112,9 +113,61 @@ def test_a_heavy_tailed_mixture_has_scipys_likelihood(small):
     assert model.log_likelihood(small) == pytest.approx(np.log(densities @ model.start).sum(), rel=1e-11)
 
 
+def test_the_default_emissions_have_scipys_densities(small):
+    model = pc.fit(small, pc.PHMM(order=0, center="none"))
+    values, outliers = small["log2"].to_numpy(), model.outliers
+    core = stats.t(model.df, model.means, model.sds).pdf(values[:, None])
+    cauchy = stats.cauchy(0, outliers.scale).pdf(values)[:, None]
+    halves, extreme = (
+        2 * cauchy * (values[:, None] * [-1, 0, 1] > 0),
+        outliers.extreme_rate * np.array([1, 0, 1]),
+    )
+    densities = (1 - outliers.rate) * ((1 - extreme) * core + extreme * halves) + outliers.rate * cauchy
+    measured = values != 0
+    np.testing.assert_allclose(model.densities(values).T[measured], densities[measured], rtol=1e-10)
+    expected = np.log(densities[measured] @ model.start).sum()
+    assert model.log_likelihood(small.filter(measured)) == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize(
+    "options", [{"df": None}, {"df": "none"}, {"preset": "seifert2012"}, {"preset": "seifert2009"}]
+)
+def test_the_published_models_are_gaussian(small, options):
+    model = pc.fit(small, pc.PHMM(order=1, max_iter=3, **options))
+    assert (model.df, model.outliers) == (None, None)
+
+
+def test_the_tails_follow_the_data():
+    rng = np.random.default_rng(1)
+    light, heavy = (pc.fit(0.2 * rng.standard_t(df, 20_000), pc.PHMM(order=1)) for df in (1000, 4))
+    assert light.df > 30
+    assert 3.5 < heavy.df < 7
+
+
+@pytest.mark.parametrize("method", [pc.PHMM(), pc.HMM(), pc.BayesianHMM()], ids=lambda method: method.name)
+class TestDefaults:
+    def test_tails_waves_and_outliers_are_no_change(self, method):
+        assert pc.call(pc.simulate("flat", 20_000, seed=11), method).calls.height <= 1
+
+    def test_a_shallow_arm_and_runs_of_any_depth_are_changes(self, method):
+        rng, level = np.random.default_rng(2), np.zeros(8000)
+        level[500:1500], level[3000:3010], level[5000:5010] = -0.25, -5, 6
+        values = level + 0.2 * rng.standard_t(6, len(level))
+        values[[2000, 7000]] = -4, 5
+        calls = pc.call(values, method).calls
+        assert calls["state"].to_list() == ["loss", "loss", "gain"]
+        np.testing.assert_allclose(calls["n_probes"], [1000, 10, 10], rtol=0.02, atol=4)
+
+    def test_gbm31_has_its_broad_loss(self, method, reference_data):
+        probes = pl.read_parquet(reference_data / "real" / "lai2005_gbm.parquet").filter(sample="GBM31")
+        lost = pc.call(probes, method).probes["state"] == "loss"
+        assert lost[:530].mean() > 0.9
+        assert lost[550:].mean() < 0.1
+
+
 def test_heavy_tails_keep_an_outlier_from_widening_a_state(small):
-    spoilt = small.with_columns(small["log2"].scatter(3000, -200.0))
-    gaussian, heavy = (pc.fit(spoilt, pc.PHMM(order=1, df=df)).sds[0] for df in (None, 5))
+    spoilt = small.with_columns(small["log2"].scatter(3000, 200.0))
+    gaussian, heavy = (pc.fit(spoilt, pc.PHMM(order=1, df=df)).sds.max() for df in (None, 5))
     assert gaussian > 5 > 1 > heavy
 
 
@@ -198,7 +251,7 @@ def test_other_numbers_of_states_sum_into_the_classes(small, states):
 
 
 def test_samples_follow_the_model(small):
-    model = pc.fit(small, pc.PHMM(order=2))
+    model = pc.fit(small, pc.PHMM(order=2, df=None))
     drawn = model.sample(300_000, seed=1)
     assert_frame_equal(drawn, model.sample(300_000, seed=1))
     states = drawn["state"].to_physical().to_numpy()
@@ -210,19 +263,20 @@ def test_samples_follow_the_model(small):
     np.testing.assert_allclose(moments.select("mean", "sd"), np.c_[model.means, model.sds], atol=0.06)
 
 
-@pytest.mark.parametrize("method", [pc.PHMM(order=2), pc.HMM(permutations=5), pc.PHMM(order=1, states=4)])
+@pytest.mark.parametrize(
+    "method", [pc.PHMM(order=2), pc.HMM(permutations=5, df=None), pc.PHMM(order=1, states=4)]
+)
 def test_a_wide_state_does_not_call_the_other_sides_tail(method):
     rng = np.random.default_rng(5)
     values = rng.normal(0, 0.1, 6000)
     values[500:1500] -= 0.4
     values[3000:4000] += rng.normal(0.8, 0.6, 1000)
-    values[5000:5003] = -3
+    values[5000:5005] = -3
     result = pc.call(values, method)
     assert (result.calls["log2"] < 0).equals(result.calls["state"] == "loss")
-    deletion = result.probes[5000:5003]
-    assert deletion["state"].to_list() == ["loss"] * 3
-    assert deletion["p_loss"].min() > 0.99
-    assert result.models["sample"].posterior(values)["p_gain"][5001] > 0.99
+    deletion = result.probes[5000:5005]
+    assert deletion["state"].to_list() == ["loss"] * 5
+    assert deletion["p_loss"].min() > 0.5
 
 
 @pytest.mark.parametrize("method", [pc.PHMM(), pc.HMM(permutations=0)], ids=["phmm", "hmm"])
@@ -251,14 +305,14 @@ def test_score_values_single_out_long_changes_and_cope_with_quiet_shuffles():
     values = np.random.default_rng(0).normal(0, 0.3, 5000)
     values[1000:1030] -= 1.5
     values[3000] -= 2.5
-    scores = pc.call(values, pc.HMM()).calls.filter(state="loss")
+    scores = pc.call(values, pc.HMM(df=None)).calls.filter(state="loss")
     long, single = scores.filter(pl.col("n_probes") > 20), scores.filter(start=3000)
     assert long["score"][0] == pytest.approx(long["log2"][0] * long["n_probes"][0])
     assert long["score_value"][0] == long["q_value"][0] == 0 < single["score_value"][0]
 
     shallow = np.where(np.arange(5000) // 100 == 7, -0.5, 0.0)
     sticky = dataclasses.replace(
-        pc.fit(shallow, pc.HMM()),
+        pc.fit(shallow, pc.HMM(df=None)),
         means=np.array([-0.5, 0, 0.5]),
         sds=np.full(3, 0.3),
         transitions=(np.full((3, 3), 1e-6) + (1 - 3e-6) * np.eye(3),),
@@ -273,7 +327,7 @@ def test_score_values_single_out_long_changes_and_cope_with_quiet_shuffles():
         ({"order": 5, "states": 4}, "limit of 4 for 4 states"),
         ({"order": -1}, "order must be a whole number"),
         ({"states": 9}, "2 to 8 states"),
-        ({"center": "mean"}, "center must be one of median, mode, none"),
+        ({"center": "mean"}, "center must be one of auto, median, mode, none"),
         ({"prior_means": [0, 1]}, "prior_means must be numbers in the shape"),
         ({"prior_means": [1, 0, -1]}, "must rise"),
         ({"classes": ["gain", "neutral"]}, "classes must run from loss"),

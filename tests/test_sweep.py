@@ -33,7 +33,7 @@ def test_higher_orders_win_with_a_fraction_of_their_leaves(found):
 
 def test_each_row_describes_its_model(found, tiling):
     row, model = found.table.row(8, named=True), found.models[8]
-    parameters = 2 * (1 + sum(len(tree.leaves) for tree in model.trees)) + 6
+    parameters = 2 * (1 + sum(len(tree.leaves) for tree in model.trees)) + 6 + 1
     assert row["bic"] == pytest.approx(parameters * np.log(tiling.height) - 2 * model.log_likelihood(tiling))
     false, true, _ = roc_curve(tiling["truth"] == "gain", model.posterior(tiling)["p_gain"])
     assert row["tpr_gain_at_2.5pct"] == pytest.approx(np.interp(0.025, false, true))
@@ -45,6 +45,12 @@ def test_regions_serve_as_a_truth_and_threads_change_nothing(tiling):
     labelled = pc.sweep(probes, [2], [-5], 2, threads=1).table
     assert_frame_equal(pc.sweep(probes.drop("truth"), [2], [-5], 2, truth=regions, threads=3).table, labelled)
     assert_frame_equal(pc.sweep(probes.drop("truth"), [2], [-5], 2).table, labelled.drop("^tpr.*$"))
+
+
+def test_a_sweep_on_one_state_records_it_and_scores_no_other(tiling):
+    found = pc.sweep(tiling.head(20_000), [1], [-5], 1, state="loss")
+    assert found.state == "loss"
+    assert found.table.select("^tpr.*$").columns == ["tpr_loss_at_1pct", "tpr_loss_at_2.5pct"]
 
 
 def test_the_command_writes_the_table_and_the_best_model(cli, coriell_file, tmp_path):

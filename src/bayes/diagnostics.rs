@@ -1,8 +1,6 @@
 //! Rank-normalised split R-hat and bulk effective sample size (Vehtari et al. 2021).
 
-use std::f64::consts::TAU;
-
-use super::truncated::log_tail;
+use statrs::distribution::{ContinuousCDF, Normal};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Diagnosis {
@@ -18,10 +16,12 @@ pub struct Diagnoser {
 }
 
 impl Diagnoser {
-    /// For so many chains of at least four draws each.
+    /// Prepares for so many chains of at least four draws each.
     pub fn new(chains: usize, draws: usize) -> Self {
         let count = chains * (draws / 2 * 2);
-        let score = |twice: usize| normal_quantile((twice as f64 / 2.0 + 0.625) / (count as f64 + 0.25));
+        let score = |twice: usize| {
+            Normal::standard().inverse_cdf((twice as f64 / 2.0 + 0.625) / (count as f64 + 0.25))
+        };
         Self { draws, scores: (0..2 * count - 1).map(score).collect() }
     }
 
@@ -97,33 +97,25 @@ impl Halves {
     /// Geyer's initial monotone sequence: sums of pairs of autocorrelations, while they are positive.
     fn ess(&self) -> f64 {
         let (mut even, mut pair) = (1.0, 1.0 + self.autocorrelation(1));
-        let (mut time, mut least, mut lag) = (-1.0, f64::INFINITY, 2);
+        let (mut autocorrelation_time, mut least, mut lag) = (-1.0, f64::INFINITY, 2);
         while lag + 2 < self.length && pair > 0.0 {
             least = least.min(pair);
-            time += 2.0 * least;
+            autocorrelation_time += 2.0 * least;
             even = self.autocorrelation(lag);
             pair = even + self.autocorrelation(lag + 1);
             lag += 2;
         }
         let count = self.centred.len() as f64;
-        count / (time + if pair < 0.0 { even.max(0.0) } else { even }).max(count.log10().recip())
+        count
+            / (autocorrelation_time + if pair < 0.0 { even.max(0.0) } else { even })
+                .max(count.log10().recip())
     }
 }
 
-/// In several sums at once, which the compiler can vectorise.
+/// The dot product, in eight partial sums, which the compiler can vectorise.
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let sums =
         a.iter().zip(b).fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|at| sums[at] + a[at] * b[at]));
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-}
-
-/// Newton's method on the log of the tail, which is concave, so that it converges from anywhere.
-fn normal_quantile(probability: f64) -> f64 {
-    let target = probability.min(1.0 - probability).ln();
-    let improve = |z: f64, _| {
-        let tail = log_tail(z);
-        z + (tail - target) * (tail + 0.5 * (z * z + TAU.ln())).exp()
-    };
-    (0..6).fold((-2.0 * target).sqrt(), improve).copysign(probability - 0.5)
 }

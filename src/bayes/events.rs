@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::sampler::{Run, span};
-use super::{AMPLIFICATION, Chromosome, NEUTRAL, Parameters, STATES};
+use super::{AMPLIFICATION, Chromosome, HeavyTails, NEUTRAL, Parameters, STATES};
 use crate::Profile;
 
 /// An outlier lies this many sigmas below the loss mean or above the amplification mean.
@@ -14,13 +14,13 @@ pub enum EventKind {
     FocalAberration,
     Outlier,
     HighLevelAmplification,
-    /// At the first probe after the boundary.
+    /// It is placed at the first probe after the boundary.
     TransitionPoint,
     WholeChromosome,
 }
 use EventKind::*;
 
-const OF_PROBES: [EventKind; 4] = [FocalAberration, Outlier, HighLevelAmplification, TransitionPoint];
+const PROBE_EVENTS: [EventKind; 4] = [FocalAberration, Outlier, HighLevelAmplification, TransitionPoint];
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Event {
@@ -34,7 +34,7 @@ pub struct Event {
 struct Counts {
     /// Runs of each state that begin at this probe, less those that stop before it.
     changes: [i32; STATES],
-    events: [i32; OF_PROBES.len()],
+    events: [i32; PROBE_EVENTS.len()],
 }
 
 pub(super) struct Tally<'a> {
@@ -59,7 +59,9 @@ impl<'a> Tally<'a> {
             weights: profile.weights().map(|weights| &weights[all.clone()]),
             max_focal_probes,
             counts: vec![Counts::default(); all.len() + 1],
-            chromosomes: spans.map(|own| (own.start - all.start..own.end - all.start, [0; STATES])).collect(),
+            chromosomes: spans
+                .map(|probes| (probes.start - all.start..probes.end - all.start, [0; STATES]))
+                .collect(),
             sweeps: 0,
         }
     }
@@ -74,14 +76,15 @@ impl<'a> Tally<'a> {
         self.sweeps += 1;
         let mut runs = runs.iter().peekable();
         for (probes, throughout) in &mut self.chromosomes {
-            let (mut broad, mut uniform) = (None, true);
+            let (mut broad_state, mut is_uniform) = (None, true);
             while let Some(&Run { start, stop, state }) = runs.next_if(|run| run.start < probes.end) {
                 self.counts[start].changes[state] += 1;
                 self.counts[stop].changes[state] -= 1;
-                if stop - start > [1, 0, 1, self.max_focal_probes][state] {
-                    let changes = broad.replace(state).is_some_and(|before| before != state);
+                let longest_focal = [1, 0, 1, self.max_focal_probes][state];
+                if stop - start > longest_focal {
+                    let changes = broad_state.replace(state).is_some_and(|before| before != state);
                     self.counts[start].events[TransitionPoint as usize] += i32::from(changes);
-                    uniform &= !changes;
+                    is_uniform &= !changes;
                     continue;
                 }
                 let outwards = [-1.0, 0.0, 0.0, 1.0][state];
@@ -95,8 +98,39 @@ impl<'a> Tally<'a> {
                     events[HighLevelAmplification as usize] += i32::from(state == AMPLIFICATION && !outlier);
                 }
             }
-            if let Some(state) = broad.filter(|&state| uniform && state != NEUTRAL) {
+            if let Some(state) = broad_state.filter(|&state| is_uniform && state != NEUTRAL) {
                 throughout[state] += 1;
+            }
+        }
+    }
+
+    /// Counts each probe as an outlier for its probability of coming from the outlier component. That hardly
+    /// differs between draws, so the means of a few `draws` give it.
+    pub fn add_outliers(
+        &mut self,
+        tails: &HeavyTails,
+        draws: &[Parameters],
+        probabilities: &[[f64; STATES]],
+    ) {
+        let average =
+            |value: &dyn Fn(&Parameters) -> f64| draws.iter().map(value).sum::<f64>() / draws.len() as f64;
+        let (df, outliers) = (f64::from(tails.df), &tails.outliers);
+        for state in 0..STATES {
+            let (mean, sigma) = (average(&|draw| draw.means[state]), average(&|draw| draw.sigma(state)));
+            let (peak, outlier_peaks) = (tails.standard_peak(state) / sigma, outliers.peaks(state));
+            for (probe, of_states) in
+                probabilities.iter().enumerate().filter(|(_, of_states)| of_states[state] > 0.0)
+            {
+                let value = self.values[probe];
+                let weight = self.weights.map_or(1.0, |all| all[probe]);
+                let core =
+                    peak / (1.0 + weight * ((value - mean) / sigma).powi(2) / df).powi(tails.power() as i32);
+                let decay = outliers.decay(value, weight);
+                let share =
+                    outliers.shared_peak() * decay / (core + outlier_peaks[usize::from(value > 0.0)] * decay);
+                let count = &mut self.counts[probe].events[Outlier as usize];
+                *count =
+                    (*count + (share * of_states[state] * f64::from(self.sweeps)) as i32).min(self.sweeps);
             }
         }
     }
@@ -121,7 +155,7 @@ impl<'a> Tally<'a> {
         };
         for (probes, throughout) in &self.chromosomes {
             report(WholeChromosome, probes.clone(), self.share(throughout.iter().copied().fold(0, i32::max)));
-            for kind in OF_PROBES {
+            for kind in PROBE_EVENTS {
                 let share = |probe: usize| self.share(self.counts[probe].events[kind as usize]);
                 // Neighbours are one event if they are on the same side of 0.
                 let joins = |probe: usize| {

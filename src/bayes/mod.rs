@@ -10,12 +10,14 @@ mod events;
 mod parameters;
 mod path;
 mod sampler;
+mod uniforms;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use crate::error::ensure;
+use crate::hmm::{Outliers, standard_log_peak};
 use crate::{Monitor, Profile, Result};
 use diagnostics::{Diagnoser, Diagnosis};
 use events::Tally;
@@ -30,11 +32,39 @@ const NEUTRAL: usize = 1;
 const GAIN: usize = 2;
 const AMPLIFICATION: usize = 3;
 
+/// Student-t states with outliers, in place of the published Gaussian ones. These parameters are not sampled.
+#[derive(Debug, Clone)]
+pub struct HeavyTails {
+    /// Odd degrees of freedom make the density a whole power, which is far cheaper than an exponential.
+    pub df: u32,
+    pub outliers: Outliers,
+}
+
+impl HeavyTails {
+    pub const MAX_DF: u32 = 31;
+
+    /// The density is proportional to `1 + z² / df` to minus this power.
+    #[inline(always)]
+    fn power(&self) -> u32 {
+        self.df.div_ceil(2)
+    }
+
+    /// The density of a state's core at its mean if its sigma is 1, times the core's share.
+    fn standard_peak(&self, state: usize) -> f64 {
+        standard_log_peak(Some(self.df.into())).exp() * self.outliers.core_share(state)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Options {
     pub prior: Prior,
+    pub heavy_tails: Option<HeavyTails>,
+    /// The chains start scattered around these means and this standard deviation.
+    pub start_means: [f64; STATES],
+    pub start_sd: f64,
     /// Log-ratios are cut back to this range, so that a wild one cannot drag a state along.
-    pub limits: [f64; 2],
+    pub min_log2: f64,
+    pub max_log2: f64,
     /// A probe this far above 0 is never lost, and one this far below never gained or amplified.
     /// Without that, a wide state takes the outliers of both sides.
     pub barrier: f64,
@@ -56,19 +86,19 @@ pub struct Chromosome {
     pub sequences: Range<usize>,
     /// Consecutive chromosomes of one group share their parameters.
     pub group: usize,
-    /// Whether it informs them.
+    /// Whether it informs the group's parameters.
     pub trains: bool,
 }
 
 /// The posterior of one group of chromosomes.
 #[derive(Debug, Clone)]
 pub struct Posterior {
-    /// Of each probe's states.
+    /// For each probe, the probability of each state.
     pub probabilities: Vec<[f64; STATES]>,
     pub events: Vec<Event>,
-    /// By parameter.
+    /// One diagnosis for each parameter.
     pub diagnoses: Vec<Diagnosis>,
-    /// Of each chain, burn-in included.
+    /// The sweeps that each chain made, burn-in included.
     pub sweeps: usize,
     pub converged: bool,
 }
@@ -91,6 +121,14 @@ pub fn sample(
         "max_sweeps must be at least burn_in + draws, which is {}",
         options.burn_in + options.draws
     );
+    if let Some(HeavyTails { df, outliers }) = &options.heavy_tails {
+        ensure!(
+            df % 2 == 1 && *df <= HeavyTails::MAX_DF,
+            "df must be odd and at most {}",
+            HeavyTails::MAX_DF
+        );
+        outliers.check(STATES)?;
+    }
     monitor.expect(profile.values().len() * options.planned_sweeps());
     let diagnoser = Diagnoser::new(options.chains, options.draws);
     let groups: Vec<_> = chromosomes.chunk_by(|a, b| a.group == b.group).collect();
@@ -135,14 +173,21 @@ fn converge(
             monitor.advance(probes)
         })
     };
-    run(&mut sampler, options.burn_in)?;
+    // The chains get a third of the burn-in to find their modes, and a third to part again after any restart.
+    for third in 0..3 {
+        sampler.restart_stuck_chains();
+        run(&mut sampler, (options.burn_in + third) / 3)?;
+    }
     for thinning in options.thinnings() {
+        if thinning > 1 {
+            sampler.restart_stuck_chains();
+        }
         tally.clear();
         for draw in 0..options.draws {
             run(&mut sampler, thinning)?;
-            for (number, chain) in sampler.chains.iter().enumerate() {
-                tally.add(&chain.runs, &chain.parameters);
-                for (draws, value) in draws.iter_mut().zip(chain.parameters.values()) {
+            for (number, (runs, parameters)) in sampler.runs().iter().zip(&sampler.parameters).enumerate() {
+                tally.add(runs, parameters);
+                for (draws, value) in draws.iter_mut().zip(parameters.values()) {
                     draws[number * options.draws + draw] = value;
                 }
             }
@@ -156,7 +201,12 @@ fn converge(
     }
     let sweeps = sampler.sweeps;
     monitor.advance(probes * (options.planned_sweeps() - sweeps))?;
+    let last_draws = std::mem::take(&mut sampler.parameters);
     drop(sampler);
-    let (probabilities, events) = (tally.probabilities(), tally.events());
+    let probabilities = tally.probabilities();
+    if let Some(tails) = &options.heavy_tails {
+        tally.add_outliers(tails, &last_draws, &probabilities);
+    }
+    let events = tally.events();
     Ok(Posterior { probabilities, events, diagnoses, sweeps, converged })
 }

@@ -1,54 +1,65 @@
-//! The chains of one set of parameters, and their sweep.
+//! The Markov chains of one group of chromosomes, and their sweep.
 
-use std::array::from_fn;
-use std::cmp::Reverse;
 use std::ops::Range;
 
-use rand::{Rng, RngExt};
+use rand::RngExt;
 use rayon::prelude::*;
 
-use super::parameters::Evidence;
-use super::path::{self, Stretch};
-use super::{Chromosome, Options, Parameters, STATES};
+use super::parameters::Statistics;
+use super::path::{self, Block, States};
+use super::uniforms::Uniforms;
+use super::{Chromosome, Options, Parameters};
+use crate::Profile;
 use crate::random::{Stream, stream};
 use crate::simd::LANES;
-use crate::{Profile, stats};
 
-/// A longer sequence is drawn in stretches, each given the present state of its first probe and of the next
-/// one's. That is a valid Gibbs step, fills the vector lanes and the threads, and keeps messages in cache.
-const LONGEST_STRETCH: usize = 2048;
+/// Longer paths are drawn in blocks, each given the present states of its first probe and of the next block's.
+/// That is a valid Gibbs step, gives all threads work, and keeps messages in the cache. The cuts move in every sweep.
+const BLOCK: usize = 2048;
 
-/// The cuts between stretches move by up to this in every sweep, so that no probe stays held.
-const JITTER: usize = 24;
+/// A chain whose log-likelihood is this far below the best one's sits in a mode of no weight.
+const NEGLIGIBLE_MODE: f64 = 15.0;
 
-/// With fewer probes, handing work to other threads costs more than it saves.
-const PARALLEL_PROBES: usize = 8192;
-
-pub struct Sampler<'a> {
-    options: &'a Options,
-    values: Vec<f64>,
-    weights: Option<&'a [f64]>,
-    /// Each sequence's probes, and whether they inform the parameters.
-    sequences: Vec<(Range<usize>, bool)>,
-    /// Running sums of the weighted powers 0, 1 and 2 of the values.
-    moments: Vec<[f64; 3]>,
-    pub chains: Vec<Chain>,
-    pub sweeps: usize,
+/// The probes of a group. Indices count from its first probe.
+pub(super) struct Data {
+    /// The log-ratios, cut back to the options' limits.
+    pub values: Vec<f64>,
+    pub weights: Vec<f64>,
+    sequences: Vec<Sequence>,
 }
 
-pub struct Chain {
-    pub parameters: Parameters,
-    pub path: Vec<u8>,
-    /// The path again, as runs that end with their sequence at the latest.
-    pub(super) runs: Vec<Run>,
-    random: Stream,
+pub(super) struct Sequence {
+    pub probes: Range<usize>,
+    /// Whether it informs the parameters.
+    pub trains: bool,
 }
 
+impl Data {
+    pub fn sequences_in(&self, probes: &Range<usize>) -> &[Sequence] {
+        let first = self.sequences.partition_point(|sequence| sequence.probes.end <= probes.start);
+        &self.sequences[first..self.sequences.partition_point(|sequence| sequence.probes.start < probes.end)]
+    }
+}
+
+/// Consecutive probes of one sequence that one chain has in one state.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Run {
     pub start: usize,
     pub stop: usize,
     pub state: usize,
+}
+
+pub struct Sampler<'a> {
+    options: &'a Options,
+    data: Data,
+    /// Each chain's present parameters.
+    pub parameters: Vec<Parameters>,
+    /// One path for every eight chains.
+    paths: Vec<Vec<States>>,
+    /// What each chain's present path says of the parameters.
+    statistics: Vec<Statistics>,
+    random: Stream,
+    pub sweeps: usize,
 }
 
 /// The probes of consecutive chromosomes.
@@ -57,148 +68,114 @@ pub(super) fn span(profile: &Profile, group: &[Chromosome]) -> Range<usize> {
 }
 
 impl<'a> Sampler<'a> {
-    /// For consecutive chromosomes that share their parameters. Probes count from the first of them.
-    pub fn new(profile: &Profile<'a>, group: &[Chromosome], options: &'a Options) -> Self {
-        let (span, offsets, [low, high]) = (span(profile, group), profile.offsets(), options.limits);
-        let values: Vec<_> =
-            profile.values()[span.clone()].iter().map(|value| value.min(high).max(low)).collect();
-        let mut moments = vec![[0.0; 3]; values.len() + 1];
-        for (probe, value) in values.iter().enumerate() {
-            let (weight, [weights, sum, squares]) = (profile.weight(span.start + probe), moments[probe]);
-            moments[probe + 1] = [weights + weight, sum + weight * value, squares + weight * value * value];
-        }
+    /// Starts the chains of consecutive chromosomes that share their parameters.
+    pub fn new(profile: &Profile, group: &[Chromosome], options: &'a Options) -> Self {
+        let (span, offsets) = (span(profile, group), profile.offsets());
         let sequences = group.iter().flat_map(|chromosome| {
             let probes = |sequence: usize| offsets[sequence] - span.start..offsets[sequence + 1] - span.start;
-            chromosome.sequences.clone().map(move |sequence| (probes(sequence), chromosome.trains))
+            chromosome
+                .sequences
+                .clone()
+                .map(move |sequence| Sequence { probes: probes(sequence), trains: chromosome.trains })
         });
-        let noise =
-            Profile::new(&values, None, &[0, values.len()]).map_or(1.0, |joined| stats::noise(&joined));
-        let chains = (0..options.chains).map(|chain| {
-            let mut random = stream(options.seed, &[group[0].sequences.start, chain]);
-            let parameters = Parameters::start(&options.prior, noise.max(0.05), &mut random);
-            Chain { parameters, path: vec![0; values.len()], runs: Vec::new(), random }
-        });
-        let (sequences, chains) = (sequences.collect(), chains.collect());
-        let weights = profile.weights().map(|weights| &weights[span]);
-        Self { options, values, weights, sequences, moments, chains, sweeps: 0 }
+        let limited = |value: &f64| value.min(options.max_log2).max(options.min_log2);
+        let data = Data {
+            values: profile.values()[span.clone()].iter().map(limited).collect(),
+            weights: span.clone().map(|probe| profile.weight(probe)).collect(),
+            sequences: sequences.collect(),
+        };
+        let mut random = stream(options.seed, &[group[0].sequences.start]);
+        Self {
+            parameters: (0..options.chains).map(|_| Parameters::start(options, &mut random)).collect(),
+            paths: vec![vec![[0; LANES]; span.len()]; options.chains.div_ceil(LANES)],
+            statistics: Vec::new(),
+            options,
+            data,
+            random,
+            sweeps: 0,
+        }
     }
 
     pub fn probes(&self) -> usize {
-        self.values.len()
+        self.data.values.len()
+    }
+
+    pub fn state(&self, chain: usize, probe: usize) -> usize {
+        self.paths[chain / LANES][probe][chain % LANES].into()
     }
 
     /// Draws every chain's path, and then its parameters.
     pub fn sweep(&mut self) {
         self.draw_paths();
-        let mut chains = std::mem::take(&mut self.chains);
-        self.for_each(&mut chains, 1, |chain| {
-            let Chain { parameters, path, runs, random } = &mut chain[0];
-            parameters.update(&self.options.prior, &self.summarise(path, runs), random);
-        });
-        self.chains = chains;
+        for (parameters, statistics) in self.parameters.iter_mut().zip(&self.statistics) {
+            parameters.update(&self.options.prior, statistics, &mut self.random);
+        }
     }
 
     /// The first half of a sweep.
     pub fn draw_paths(&mut self) {
-        let mut chains = std::mem::take(&mut self.chains);
-        let mut stretches = Vec::with_capacity(LANES);
-        for chain in &mut chains {
-            self.cut(chain, &mut stretches);
+        let probes = self.probes();
+        let first_cut = if probes > BLOCK { self.random.random_range(1..=BLOCK) } else { probes };
+        let ends: Vec<_> = (first_cut..probes).step_by(BLOCK).chain([probes]).collect();
+        let mut blocks = Vec::new();
+        for (path, parameters) in self.paths.iter_mut().zip(self.parameters.chunks(LANES)) {
+            let (mut rest, mut start) = (&mut path[..], 0);
+            for &end in &ends {
+                let path = rest.split_off_mut(..end - start).expect("the blocks fit the path");
+                let following = (self.sweeps > 0).then(|| rest.first().copied().unwrap_or_default());
+                let uniforms = Uniforms::new(&mut self.random);
+                blocks.push(Block { probes: start..end, parameters, path, following, uniforms });
+                start = end;
+            }
         }
-        if self.sequences.len() > 1 {
-            stretches.sort_by_key(|stretch| Reverse(stretch.values.len()));
-        }
-        self.for_each(&mut stretches, LANES, |batch| path::draw(batch, self.options.barrier));
-        self.chains = chains;
+        let draw = |block| path::draw(block, &self.data, self.options);
+        let of_blocks: Vec<_> = blocks.into_par_iter().map(draw).collect();
+        let of_chain = |chain: usize| {
+            let blocks = &of_blocks[chain / LANES * ends.len()..][..ends.len()];
+            blocks.iter().fold(Statistics::default(), |sum, block| sum.plus(&block[chain % LANES]))
+        };
+        self.statistics = (0..self.parameters.len()).map(of_chain).collect();
         self.sweeps += 1;
     }
 
-    fn for_each<T: Send>(&self, items: &mut [T], chunk: usize, work: impl Fn(&mut [T]) + Send + Sync) {
-        if self.probes() < PARALLEL_PROBES {
-            items.chunks_mut(chunk).for_each(work);
-        } else {
-            items.par_chunks_mut(chunk).for_each(work);
-        }
-    }
-
-    fn cut<'b>(&'b self, chain: &'b mut Chain, stretches: &mut Vec<Stretch<'b>>) {
-        let Chain { parameters, path, random, .. } = chain;
-        let (stationary, mut rest) = (parameters.stationary(), &mut path[..]);
-        // So many stretches of each chain together fill whole vectors.
-        let fill = (LANES >> self.options.chains.trailing_zeros()).max(1);
-        for (probes, _) in &self.sequences {
-            let parts = match probes.len().div_ceil(LONGEST_STRETCH) {
-                1 => 1,
-                parts => parts.next_multiple_of(fill),
-            };
-            let (mut start, mut entry) = (probes.start, stationary);
-            for part in 1..=parts {
-                let jitter = if part < parts { random.random_range(0..JITTER) } else { 0 };
-                let stop = probes.start + probes.len() * part / parts + jitter;
-                let path = rest.split_off_mut(..stop - start).expect("the stretches fit the path");
-                // Before the first sweep there is no state to hold.
-                let held = (part < parts && self.sweeps > 0).then(|| usize::from(rest[0]));
-                stretches.push(Stretch {
-                    values: &self.values[start..stop],
-                    weights: self.weights.map(|weights| &weights[start..stop]),
-                    parameters,
-                    entry,
-                    exit: held.map_or([1.0; STATES], |next| parameters.transitions.map(|row| row[next])),
-                    seed: random.next_u64(),
-                    path,
-                });
-                entry = held.map_or(stationary, |next| from_fn(|state| f64::from(state == next)));
-                start = stop;
+    /// Restarts each chain that is caught in a negligible mode from the best chain. This is a part of burn-in.
+    ///
+    /// The amplification state may take a tumour's four-copy arms or its focal peaks, and no sweep leads from one
+    /// of these modes to the other.
+    pub(super) fn restart_stuck_chains(&mut self) {
+        let fit = |chain: usize| self.statistics[chain].log_likelihood;
+        let Some(best) = (0..self.statistics.len()).max_by(|&a, &b| fit(a).total_cmp(&fit(b))) else {
+            return;
+        };
+        for chain in (0..self.statistics.len()).filter(|&chain| fit(chain) < fit(best) - NEGLIGIBLE_MODE) {
+            self.parameters[chain] = self.parameters[best].clone();
+            for probe in 0..self.data.values.len() {
+                self.paths[chain / LANES][probe][chain % LANES] =
+                    self.paths[best / LANES][probe][best % LANES];
             }
         }
     }
 
-    /// Finds the runs of a path, and what they say of the parameters.
-    fn summarise(&self, path: &[u8], runs: &mut Vec<Run>) -> Evidence {
-        let mut evidence = Evidence::default();
-        runs.clear();
-        for (probes, trains) in &self.sequences {
-            let first = runs.len();
-            find_runs(&path[..probes.end], probes.start, runs);
-            if !trains {
-                continue;
-            }
-            evidence.firsts[runs[first].state] += 1.0;
-            for pair in runs[first..].windows(2) {
-                evidence.transitions[pair[0].state][pair[1].state] += 1.0;
-            }
-            for &Run { start, stop, state } in &runs[first..] {
-                evidence.probes[state] += (stop - start) as f64;
-                evidence.transitions[state][state] += (stop - start - 1) as f64;
-                for (power, sum) in evidence.moments[state].iter_mut().enumerate() {
-                    *sum += self.moments[stop][power] - self.moments[start][power];
+    /// Each chain's present path as runs.
+    pub(super) fn runs(&self) -> Vec<Vec<Run>> {
+        let mut runs = vec![Vec::new(); self.paths.len() * LANES];
+        for (path, runs) in self.paths.iter().zip(runs.chunks_mut(LANES)) {
+            for Sequence { probes, .. } in &self.data.sequences {
+                let mut starts = [probes.start; LANES];
+                let mut close = |lane: usize, stop: usize| {
+                    runs[lane].push(Run { start: starts[lane], stop, state: path[stop - 1][lane].into() });
+                    starts[lane] = stop;
+                };
+                for stop in probes.start + 1..probes.end {
+                    let (old, new) = (path[stop - 1], path[stop]);
+                    if u64::from_ne_bytes(old) != u64::from_ne_bytes(new) {
+                        (0..LANES).filter(|&lane| old[lane] != new[lane]).for_each(|lane| close(lane, stop));
+                    }
                 }
+                (0..LANES).for_each(|lane| close(lane, probes.end));
             }
         }
-        evidence
+        runs.truncate(self.parameters.len());
+        runs
     }
-}
-
-/// Appends the runs of `path[start..]`. A mask of the changes among 64 probes saves a branch for each.
-fn find_runs(path: &[u8], mut start: usize, runs: &mut Vec<Run>) {
-    let mut next = start + 1;
-    let mut close = |stop: usize| {
-        runs.push(Run { start, stop, state: path[start].into() });
-        start = stop;
-    };
-    while let Some(block) = path[next - 1..].first_chunk::<65>() {
-        let word = |at: usize| u64::from_le_bytes(from_fn(|byte| block[at + byte]));
-        let mut changes = (0..64).step_by(8).fold(0, |mask, at| {
-            let differences = word(at) ^ word(at + 1);
-            let bytes = (differences | differences >> 1) & 0x0101_0101_0101_0101;
-            // The product gathers the lowest bit of every byte in the highest byte.
-            mask | (bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) << at
-        });
-        while changes != 0 {
-            close(next + changes.trailing_zeros() as usize);
-            changes &= changes - 1;
-        }
-        next += 64;
-    }
-    (next..=path.len()).filter(|&stop| path.get(stop) != Some(&path[stop - 1])).for_each(close);
 }

@@ -1,9 +1,8 @@
 //! Draws from truncated distributions that stay exact and quick however far out the bounds lie.
 
-use std::f64::consts::{FRAC_1_SQRT_2, TAU};
-
 use rand::RngExt;
 use rand_distr::{Exp1, Gamma, StandardNormal};
+use statrs::distribution::{Continuous, ContinuousCDF, Normal};
 
 use crate::random::Stream;
 
@@ -14,7 +13,7 @@ pub fn normal(random: &mut Stream, mean: f64, sd: f64, low: f64, high: f64) -> f
     (mean + sd * z).min(high).max(low)
 }
 
-/// `to` is at least as far from 0 as `from`.
+/// A standard normal draw between bounds of which `to` is at least as far from 0 as `from`.
 fn standard(random: &mut Stream, from: f64, to: f64) -> f64 {
     if from < -1.0 {
         loop {
@@ -60,8 +59,9 @@ pub fn gamma(random: &mut Stream, shape: f64, rate: f64, low: f64) -> f64 {
 /// The logarithm of the standard normal's mass above `z`.
 pub(super) fn log_tail(z: f64) -> f64 {
     if z < 30.0 {
-        (0.5 * libm::erfc(z * FRAC_1_SQRT_2)).ln()
+        Normal::standard().sf(z).ln()
     } else {
-        -0.5 * (z * z + TAU.ln()) - (z + 1.0 / (z + 2.0 / z)).ln()
+        // The mass would soon underflow, and a continued fraction for Mills' ratio is exact enough here.
+        Normal::standard().ln_pdf(z) - (z + 1.0 / (z + 2.0 / z)).ln()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use statrs::function::gamma::ln_gamma;
+
 use super::{ContextTree, check_size, search};
 use crate::Result;
 use crate::error::ensure;
@@ -74,7 +76,7 @@ impl TreePrior {
 }
 
 fn log_normaliser(pseudocounts: &[f64]) -> f64 {
-    libm::lgamma(pseudocounts.iter().sum()) - pseudocounts.iter().copied().map(libm::lgamma).sum::<f64>()
+    ln_gamma(pseudocounts.iter().sum()) - pseudocounts.iter().copied().map(ln_gamma).sum::<f64>()
 }
 
 fn best_log_likelihood(weights: &[f64]) -> f64 {

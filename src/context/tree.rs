@@ -1,4 +1,4 @@
-//! The tree type.
+//! State-context trees, and the pooling of rows over their leaves.
 
 /// A non-empty set of states, one bit each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

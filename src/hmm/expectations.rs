@@ -1,6 +1,6 @@
-//! What one pass over the data gives the trainer.
+//! The expected sufficient statistics that an E-step gives the trainer.
 
-use super::Hmm;
+use super::{Emissions, Hmm};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Expectations {
@@ -10,17 +10,24 @@ pub struct Expectations {
     pub moments: Vec<Moments>,
 }
 
-/// Sums over the observed probes for one state. Distances are from its present mean, which keeps their digits.
+/// Sums over the observed probes for one state.
+///
+/// With `p` the probability that a probe belongs to the state's core, `d` its distance from the present mean, and
+/// `u` its weight in iteratively reweighted least squares, which heavy tails lower for distant probes:
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Moments {
-    /// Of the state's posterior.
+    /// The sum of `p`.
     pub mass: f64,
-    /// Of the posterior times the probe's influence.
+    /// The sum of `p u`.
     pub weight: f64,
-    /// Of the posterior times the influence times the distance.
+    /// The sum of `p u d`.
     pub first: f64,
-    /// Of the posterior times the influence times the squared distance.
+    /// The sum of `p u d²`.
     pub second: f64,
+    /// The sum of `p ln(1 + z² / df)`, which informs the degrees of freedom. It is 0 for a Gaussian.
+    pub log_spread: f64,
+    /// The expected number of the state's probes that are outliers.
+    pub outliers: f64,
 }
 
 impl Expectations {
@@ -42,11 +49,40 @@ impl Expectations {
     }
 }
 
+impl Moments {
+    /// The terms of one observed probe, which is in `state` with probability `posterior`.
+    pub(super) fn of_probe(
+        emissions: &Emissions,
+        state: usize,
+        value: f64,
+        weight: f64,
+        posterior: f64,
+    ) -> Self {
+        let log_density = emissions.log_density(state, value, weight) - weight.ln() / 2.0;
+        let mass = posterior * (emissions.log_core(state, value, weight) - log_density).exp();
+        let (squared_z, distance) =
+            (emissions.squared_z(state, value, weight), value - emissions.means[state]);
+        let irls_weight = weight * emissions.df.map_or(1.0, |df| (df + 1.0) / (df + squared_z));
+        Self {
+            mass,
+            weight: mass * irls_weight,
+            first: mass * irls_weight * distance,
+            second: mass * irls_weight * distance * distance,
+            log_spread: emissions.df.map_or(0.0, |df| mass * (squared_z / df).ln_1p()),
+            outliers: emissions.outliers().map_or(0.0, |outliers| {
+                posterior * outliers.shared_peak() * outliers.decay(value, weight) / log_density.exp()
+            }),
+        }
+    }
+}
+
 impl std::ops::AddAssign for Moments {
     fn add_assign(&mut self, other: Self) {
         self.mass += other.mass;
         self.weight += other.weight;
         self.first += other.first;
         self.second += other.second;
+        self.log_spread += other.log_spread;
+        self.outliers += other.outliers;
     }
 }

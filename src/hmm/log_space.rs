@@ -14,7 +14,7 @@ use crate::{Monitor, Profile, Result};
 /// Backward messages are kept for one block, and at the blocks' ends.
 const BLOCK: usize = 2048;
 
-/// The expectations. `posterior` is filled as by [`Hmm::posterior`], unless it is empty.
+/// Runs forward-backward and returns the expectations. `posterior` is filled as by [`Hmm::posterior`], unless it is empty.
 pub fn smooth(
     model: &Hmm,
     profile: &Profile,
@@ -23,25 +23,25 @@ pub fn smooth(
 ) -> Result<Expectations> {
     let log_tables =
         model.tables().iter().map(|table| table.iter().map(|cell| cell.ln()).collect()).collect();
-    let chain = Chain { model, profile, log_tables };
+    let log_model = LogModel { model, profile, log_tables };
     let sequences: Vec<_> = profile.sequences().collect();
     let mut jobs: Vec<_> = sequences.iter().zip(split_columns(posterior, &sequences)).collect();
     let parts = jobs.par_chunks_mut(sequences.len().div_ceil(256)).map(|jobs| {
         let mut sums = Expectations::zero(model);
         jobs.iter_mut()
-            .try_for_each(|(probes, columns)| chain.smooth(probes, columns, &mut sums, monitor))?;
+            .try_for_each(|(probes, columns)| log_model.smooth(probes, columns, &mut sums, monitor))?;
         Ok(sums)
     });
     Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().fold(Expectations::zero(model), Expectations::plus))
 }
 
-struct Chain<'a> {
+struct LogModel<'a> {
     model: &'a Hmm,
     profile: &'a Profile<'a>,
     log_tables: Vec<Vec<f64>>,
 }
 
-impl Chain<'_> {
+impl LogModel<'_> {
     fn smooth(
         &self,
         probes: &Range<usize>,
@@ -68,7 +68,7 @@ impl Chain<'_> {
                     .iter_mut()
                     .enumerate()
                     .for_each(|(cell, step)| *step += forward[cell / self.model.states()]);
-                let states = self.tally(position, probe, &cells, backward, sums);
+                let states = self.accumulate(position, probe, &cells, backward, sums);
                 posterior.iter_mut().zip(states).for_each(|(column, state)| column[position] = state);
 
                 let contexts = backward.len();
@@ -84,8 +84,8 @@ impl Chain<'_> {
         let mut messages = vec![last];
         for position in block.clone().rev() {
             let mut cells = self.log_steps(position, first_probe + position);
-            let later = messages[messages.len() - 1].iter().cycle();
-            cells.iter_mut().zip(later).for_each(|(cell, later)| *cell += later);
+            let beta = messages[messages.len() - 1].iter().cycle();
+            cells.iter_mut().zip(beta).for_each(|(cell, beta)| *cell += beta);
             let mut message: Vec<_> =
                 cells.chunks(self.model.states()).map(|row| log_sum(row.iter())).collect();
             normalise(&mut message);
@@ -95,7 +95,7 @@ impl Chain<'_> {
     }
 
     /// Adds one position's counts and moments, and returns its states' posteriors.
-    fn tally(
+    fn accumulate(
         &self,
         position: usize,
         probe: usize,
@@ -104,7 +104,7 @@ impl Chain<'_> {
         sums: &mut Expectations,
     ) -> Vec<f64> {
         let mut joint: Vec<_> =
-            cells.iter().zip(backward.iter().cycle()).map(|(cell, later)| cell + later).collect();
+            cells.iter().zip(backward.iter().cycle()).map(|(cell, beta)| cell + beta).collect();
         normalise(&mut joint);
         let mut states = vec![0.0; self.model.states()];
         for (cell, count) in sums.counts[position.min(self.model.order())].iter_mut().enumerate() {
@@ -113,11 +113,9 @@ impl Chain<'_> {
             states[cell % self.model.states()] += probability;
         }
         let (value, emissions) = (self.profile.values()[probe], self.model.emissions());
-        for (state, &mass) in states.iter().enumerate().filter(|_| !value.is_nan()) {
-            let weight = mass * emissions.influence(state, value, self.profile.weight(probe));
-            let distance = value - emissions.means[state];
+        for (state, &posterior) in states.iter().enumerate().filter(|_| !value.is_nan()) {
             sums.moments[state] +=
-                Moments { mass, weight, first: weight * distance, second: weight * distance.powi(2) };
+                Moments::of_probe(emissions, state, value, self.profile.weight(probe), posterior);
         }
         states.into_iter().map(|state| state.min(1.0)).collect()
     }

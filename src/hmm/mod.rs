@@ -22,18 +22,20 @@
 pub mod log_space;
 pub mod permutation;
 
+mod acceleration;
+mod anchors;
 mod emission;
 mod expectations;
 mod kernel;
 mod model;
 mod prior;
-mod runs;
 mod sample;
 mod train;
 
-pub use emission::Emissions;
+pub use anchors::Anchors;
+pub(crate) use emission::standard_log_peak;
+pub use emission::{Emissions, Outliers};
 pub use expectations::{Expectations, Moments};
 pub use model::{Class, Hmm};
 pub use prior::{EmissionPrior, Prior};
-pub use runs::correct_sides;
 pub use train::{Fit, Structure, Training, train, train_grid};

@@ -1,4 +1,4 @@
-//! The model, and what can be asked of it.
+//! The model, with its likelihood, posteriors and Viterbi path.
 
 use super::kernel::{self, WarmUp};
 use super::{Emissions, Expectations, log_space};
@@ -67,6 +67,7 @@ impl Hmm {
         Self::new(std::iter::once(equilibrium.to_vec()).chain(transitions).collect(), emissions)
     }
 
+    #[inline]
     pub fn states(&self) -> usize {
         self.emissions.means.len()
     }
@@ -86,23 +87,24 @@ impl Hmm {
         &self.tables[position.min(self.order())]
     }
 
+    #[inline]
     pub fn emissions(&self) -> &Emissions {
         &self.emissions
     }
 
-    /// One E-step.
+    /// Runs one E-step.
     pub fn expectations(&self, profile: &Profile, monitor: &Monitor) -> Result<Expectations> {
         self.next_expectations(profile, &mut WarmUp::default(), monitor)
     }
 
-    /// One of a series of E-steps, which share `warm_up`.
+    /// Runs one of a series of E-steps, which learn from each other how long a `warm_up` the model needs.
     pub(super) fn next_expectations(
         &self,
         profile: &Profile,
         warm_up: &mut WarmUp,
         monitor: &Monitor,
     ) -> Result<Expectations> {
-        if kernel::can_sum(self) {
+        if kernel::is_safe_to_scale(self) {
             kernel::expectations(self, profile, warm_up, monitor)
         } else {
             log_space::smooth(self, profile, &mut [], monitor)
@@ -115,7 +117,7 @@ impl Hmm {
             posterior.is_empty() || posterior.len() == self.states() * profile.values().len(),
             "the posterior needs a cell for each state and probe"
         );
-        if kernel::can_sum(self) {
+        if kernel::is_safe_to_scale(self) {
             kernel::posterior(self, profile, posterior, monitor)
         } else {
             Ok(log_space::smooth(self, profile, posterior, monitor)?.log_likelihood)

@@ -1,16 +1,16 @@
 //! The priors of a model, their defaults, and the starting values that follow from them.
 
 use rand_distr::{Distribution, Gamma};
+use statrs::function::gamma::ln_gamma;
 
-use super::{Class, Emissions, Hmm, Moments};
+use super::{Anchors, Class, Emissions, Hmm, Moments};
 use crate::context::{ContextTree, TreePrior};
 use crate::error::ensure;
 use crate::random::Stream;
-use crate::stats::{self, MAD_TO_SD, MIN_NOISE, median};
-use crate::{Profile, Result};
+use crate::{Profile, Result, noise};
 
-/// How much wider than neighbours' differences show it the noise is taken to be at most: waves widen it.
-const MAX_SPREAD: f64 = 1.5;
+/// The Beta prior on the outliers' rate is worth one outlier among this many probes.
+const PROBES_PER_PRIOR_OUTLIER: f64 = 500.0;
 
 /// `mean ~ N(center, sd² / center_weight)`, and `p(sd)` is proportional to `sd^-(2 shape + 1) exp(-scale / sd²)`.
 ///
@@ -21,36 +21,48 @@ pub struct EmissionPrior {
     pub center_weight: f64,
     pub shape: f64,
     pub scale: f64,
+    /// The mean is confined to this range, which may be infinite.
+    pub lowest_mean: f64,
+    pub highest_mean: f64,
 }
 
 impl EmissionPrior {
     /// Priors that scale with a centred profile's size and noise, and that anchor each state to its class.
-    pub fn for_profile(profile: &Profile, classes: &[Class]) -> Vec<Self> {
-        let sizes: Vec<_> = profile.values().iter().map(|value| value.abs()).collect();
-        let filled = 4 * sizes.iter().filter(|&&size| size == 0.0).count() > sizes.len();
-        // Bins filled with zeros pull the median size down, and changes in most probes push it up.
-        let (local, spread) = (stats::noise(profile), (median(&sizes) * MAD_TO_SD).max(MIN_NOISE));
-        let noise = if filled { local } else { spread.min(MAX_SPREAD * local) };
-        let probes = sizes.iter().filter(|size| !size.is_nan()).count().max(1) as f64;
-        let in_class = |class| classes.iter().filter(|&&other| other == class).count();
-        let (losses, gains) = tails(profile, 3.0 * noise);
-        let neutrals = in_class(Class::Neutral);
-        let centers = (anchors(losses, in_class(Class::Loss), noise).into_iter().rev().map(|size| -size))
+    pub fn for_profile(profile: &Profile, classes: &[Class], noise: f64) -> Vec<Self> {
+        let probes = profile.values().iter().filter(|value| !value.is_nan()).count().max(1) as f64;
+        let [losses, neutrals, gains] =
+            Class::THREE.map(|class| classes.iter().filter(|&&other| other == class).count());
+        let [below, above] = Anchors::of(profile, noise);
+        let centers = (below.levels(losses).into_iter().rev().map(|distance| -distance))
             .chain((0..neutrals).map(|rank| noise * (2 * rank + 1) as f64 / neutrals as f64 - noise))
-            .chain(anchors(gains, in_class(Class::Gain), noise));
-        // Changed states hold few probes, and would drift to the neutral noise without a firm anchor.
+            .chain(above.levels(gains));
+        // Changed states hold few probes. Without firm priors they drift to the neutral noise, or widen to cover it.
         let prior = |(center, &class)| {
-            let (share, shape) = if class == Class::Neutral { (0.003, 1.0) } else { (0.02, 20.0) };
-            Self { center, center_weight: share * probes, shape, scale: shape * noise * noise }
+            let (share, shape, lowest_mean, highest_mean) = match class {
+                Class::Loss => (0.02, 20.0 + 0.02 * probes, f64::NEG_INFINITY, -below.min_change(losses)),
+                Class::Neutral => (0.003, 1.0, f64::NEG_INFINITY, f64::INFINITY),
+                Class::Gain => (0.02, 20.0 + 0.02 * probes, above.min_change(gains), f64::INFINITY),
+            };
+            Self {
+                center,
+                center_weight: share * probes,
+                shape,
+                scale: shape * noise * noise,
+                lowest_mean,
+                highest_mean,
+            }
         };
         centers.zip(classes).map(prior).collect()
     }
 
     /// The most probable mean, given moments that were taken about `origin`.
     pub(super) fn best_mean(&self, moments: &Moments, origin: f64) -> f64 {
-        origin
-            + (self.center_weight * (self.center - origin) + moments.first)
-                / (self.center_weight + moments.weight)
+        let prior_sum = self.center_weight * (self.center - origin);
+        self.confined(origin + (prior_sum + moments.first) / (self.center_weight + moments.weight))
+    }
+
+    pub(super) fn confined(&self, mean: f64) -> f64 {
+        mean.max(self.lowest_mean).min(self.highest_mean)
     }
 
     /// The most probable standard deviation at a given mean.
@@ -58,59 +70,33 @@ impl EmissionPrior {
         let moved = mean - origin;
         let squares =
             (moments.second - 2.0 * moved * moments.first + moved * moved * moments.weight).max(0.0);
-        let variance = (self.squares(mean) + squares) / (2.0 * self.shape + 2.0 + moments.mass);
+        let variance = (self.prior_squares(mean) + squares) / (2.0 * self.shape + 2.0 + moments.mass);
         variance.sqrt().max(Emissions::MIN_SD)
     }
 
     fn log_density(&self, mean: f64, sd: f64) -> f64 {
         let normaliser = (2.0 * self.center_weight / std::f64::consts::PI).ln() / 2.0
             + self.shape * self.scale.ln()
-            - libm::lgamma(self.shape);
-        normaliser - (2.0 * self.shape + 2.0) * sd.ln() - self.squares(mean) / (2.0 * sd * sd)
+            - ln_gamma(self.shape);
+        normaliser - (2.0 * self.shape + 2.0) * sd.ln() - self.prior_squares(mean) / (2.0 * sd * sd)
     }
 
-    fn squares(&self, mean: f64) -> f64 {
+    /// What the prior adds to the sum of squared residuals.
+    fn prior_squares(&self, mean: f64) -> f64 {
         self.center_weight * (mean - self.center).powi(2) + 2.0 * self.scale
     }
 }
 
-/// The sizes of the running medians of three that lie below `-limit`, and of those above `limit`.
-fn tails(profile: &Profile, limit: f64) -> (Vec<f64>, Vec<f64>) {
-    let (mut losses, mut gains) = (Vec::new(), Vec::new());
-    for sequence in profile.sequences() {
-        let (mut older, mut old) = (0.0, 0.0);
-        for &value in profile.values()[sequence].iter().filter(|value| !value.is_nan()) {
-            let (low, high) = if older < old { (older, old) } else { (old, older) };
-            if high > limit || low < -limit {
-                match value.clamp(low, high) {
-                    middle if middle > limit => gains.push(middle),
-                    middle if middle < -limit => losses.push(-middle),
-                    _ => {}
-                }
-            }
-            (older, old) = (old, value);
-        }
-    }
-    (losses, gains)
-}
-
-/// Rising sizes for `count` states of one class: even quantiles of its tail, at least the noise apart.
-fn anchors(mut tail: Vec<f64>, count: usize, noise: f64) -> Vec<f64> {
-    let mut previous = 0.0;
-    let anchor = |rank: usize| {
-        let index = tail.len() * (2 * rank + 1) / (2 * count);
-        let size =
-            if tail.len() < 3 { 5.0 * noise } else { *tail.select_nth_unstable_by(index, f64::total_cmp).1 };
-        previous = size.max(previous + noise);
-        previous
-    };
-    (0..count).map(anchor).collect()
+/// The most probable rate of outliers, given how many of the probes are expected to be one.
+pub(super) fn best_outlier_rate(outliers: f64, probes: usize) -> f64 {
+    ((outliers + 1.0) / (probes as f64 + PROBES_PER_PRIOR_OUTLIER)).min(0.5)
 }
 
 #[derive(Debug, Clone)]
 pub struct Prior {
     pub(super) tables: Vec<TreePrior>,
     pub(super) emissions: Vec<EmissionPrior>,
+    stickiness: f64,
 }
 
 impl Prior {
@@ -135,25 +121,46 @@ impl Prior {
         );
         let tables = pseudocounts.into_iter().enumerate();
         let tables = tables.map(|(height, table)| TreePrior::new(emissions.len(), height, table));
-        Ok(Self { tables: tables.collect::<Result<_>>()?, emissions })
+        Ok(Self { tables: tables.collect::<Result<_>>()?, emissions, stickiness: 0.0 })
     }
 
-    /// The default priors of a model with one state for each entry of `classes`.
+    /// Even pseudocounts and the default emission priors, for one state for each entry of `classes`.
     pub fn for_profile(profile: &Profile, classes: &[Class], order: usize) -> Result<Self> {
         let tables = (0..=order).map(|height| TreePrior::even(classes.len(), height, Self::PSEUDOCOUNTS));
         Ok(Self {
             tables: tables.collect::<Result<_>>()?,
-            emissions: EmissionPrior::for_profile(profile, classes),
+            emissions: EmissionPrior::for_profile(profile, classes, noise::standard_deviation(profile)),
+            stickiness: 0.0,
         })
+    }
+
+    /// Adds, for every state and transition matrix, so many imagined steps that stay in the state.
+    ///
+    /// They count as data and not as pseudocounts, so that they also weigh against fusing different states.
+    pub fn with_stickiness(self, stickiness: f64) -> Self {
+        Self { stickiness, ..self }
+    }
+
+    /// The imagined steps in each cell of the table of one height, spread evenly over the older states.
+    pub(super) fn imagined_counts(&self, height: usize) -> impl Iterator<Item = f64> {
+        let states = self.emissions.len();
+        let count = if height == 0 { 0.0 } else { self.stickiness / states.pow(height as u32 - 1) as f64 };
+        (0..).map(move |cell: usize| if cell / states % states == cell % states { count } else { 0.0 })
     }
 
     pub(super) fn log_density(&self, model: &Hmm, trees: &[ContextTree], log_phi: f64) -> f64 {
         let tables = self.tables.iter().zip(trees).zip(model.tables()).enumerate();
         let tables = tables.map(|(height, ((prior, tree), table))| {
-            prior.log_density(tree, table, if height == 0 { 0.0 } else { log_phi })
+            let imagined =
+                table.iter().zip(self.imagined_counts(height)).map(|(cell, count)| count * cell.ln());
+            prior.log_density(tree, table, if height == 0 { 0.0 } else { log_phi }) + imagined.sum::<f64>()
         });
         let emissions = self.emissions.iter().zip(model.emissions().means()).zip(model.emissions().sds());
-        tables.chain(emissions.map(|((prior, &mean), &sd)| prior.log_density(mean, sd))).sum()
+        let outliers = model
+            .emissions()
+            .outliers()
+            .map(|outliers| outliers.rate.ln() + (PROBES_PER_PRIOR_OUTLIER - 1.0) * (-outliers.rate).ln_1p());
+        tables.chain(emissions.map(|((prior, &mean), &sd)| prior.log_density(mean, sd))).chain(outliers).sum()
     }
 
     /// `start` with each row drawn from the Dirichlet whose mode is the pseudocounts' proportions.

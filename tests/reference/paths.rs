@@ -1,7 +1,7 @@
 //! A higher-order HMM by the enumeration of all paths, and its best path by the textbook recursion.
 
 use parsicnv::Profile;
-use parsicnv::hmm::Hmm;
+use parsicnv::hmm::{Class, Hmm};
 
 pub struct Enumerated {
     pub log_likelihood: f64,
@@ -19,11 +19,21 @@ fn log_emission(model: &Hmm, profile: &Profile, probe: usize, state: usize) -> f
     }
     let sd = emissions.sds()[state] / profile.weight(probe).sqrt();
     let z = (value - emissions.means()[state]) / sd;
-    match emissions.df() {
+    let log_core = match emissions.df() {
         None => -z * z / 2.0 - (sd * std::f64::consts::TAU.sqrt()).ln(),
         Some(4.0) => (3.0 / 8.0 / sd).ln() - 2.5 * (1.0 + z * z / 4.0).ln(),
         Some(_) => unimplemented!("only four degrees of freedom"),
-    }
+    };
+    let Some(outliers) = emissions.outliers() else { return log_core };
+    let scale = outliers.scale / profile.weight(probe).sqrt();
+    let cauchy = scale / (std::f64::consts::PI * (scale * scale + value * value));
+    let (extreme_rate, half_cauchy) = match outliers.classes[state] {
+        Class::Loss => (outliers.extreme_rate, if value <= 0.0 { 2.0 * cauchy } else { 0.0 }),
+        Class::Neutral => (0.0, 0.0),
+        Class::Gain => (outliers.extreme_rate, if value > 0.0 { 2.0 * cauchy } else { 0.0 }),
+    };
+    let regular = (1.0 - extreme_rate) * log_core.exp() + extreme_rate * half_cauchy;
+    ((1.0 - outliers.rate) * regular + outliers.rate * cauchy).ln()
 }
 
 /// The table and the cell that give the state at a position of a path.

@@ -1,34 +1,216 @@
-//! Bindings of `parsicnv::hmm` and `parsicnv::context`.
+//! Bindings of `parsicnv::hmm` and `parsicnv::context`. `_core/hmm.pyi` describes each class.
 
-use numpy::{
-    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArrayDyn, PyReadwriteArray1, PyReadwriteArray2,
-};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArrayDyn, PyReadwriteArray2};
 use parsicnv::context::{self, ContextTree, Leaf};
-use parsicnv::hmm::{self, Class, EmissionPrior, Emissions, Hmm, Prior, Structure, Training, permutation};
+use parsicnv::hmm::{self, Class, permutation};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::runner::{Runner, to_python};
 use crate::sample::Sample;
 
-type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+#[pyclass(frozen, eq, from_py_object, module = "parsicnv._core")]
+#[derive(Clone, Copy, PartialEq)]
+pub enum StateClass {
+    Loss,
+    Neutral,
+    Gain,
+}
 
-#[pyclass(frozen, name = "Hmm", module = "parsicnv._core")]
-struct Model(Hmm);
+impl From<StateClass> for Class {
+    fn from(class: StateClass) -> Self {
+        match class {
+            StateClass::Loss => Self::Loss,
+            StateClass::Neutral => Self::Neutral,
+            StateClass::Gain => Self::Gain,
+        }
+    }
+}
+
+fn to_classes(classes: Vec<StateClass>) -> Vec<Class> {
+    classes.into_iter().map(Class::from).collect()
+}
+
+/// Reads a `parsicnv.methods.hmm_model.Outliers`.
+#[derive(FromPyObject)]
+pub struct Outliers {
+    scale: f64,
+    rate: f64,
+    extreme_rate: f64,
+}
+
+impl Outliers {
+    pub fn for_classes(self, classes: Vec<Class>) -> hmm::Outliers {
+        hmm::Outliers { scale: self.scale, rate: self.rate, extreme_rate: self.extreme_rate, classes }
+    }
+}
+
+#[pyclass(frozen, module = "parsicnv._core")]
+struct Emissions(hmm::Emissions);
 
 #[pymethods]
-impl Model {
+impl Emissions {
     #[new]
     fn new(
-        tables: Vec<PyReadonlyArrayDyn<f64>>,
+        classes: Vec<StateClass>,
         means: Vec<f64>,
         sds: Vec<f64>,
         df: Option<f64>,
+        outliers: Option<Outliers>,
     ) -> PyResult<Self> {
-        Emissions::new(means, sds, df)
-            .and_then(|emissions| Hmm::new(flat(tables), emissions))
-            .map(Self)
-            .map_err(to_python)
+        let outliers = outliers.map(|outliers| outliers.for_classes(to_classes(classes)));
+        hmm::Emissions::with_outliers(means, sds, df, outliers).map(Self).map_err(to_python)
+    }
+
+    fn log_densities(&self, values: PyReadonlyArray1<f64>) -> Vec<Vec<f64>> {
+        let of_state =
+            |state| values.as_array().iter().map(|&value| self.0.log_density(state, value, 1.0)).collect();
+        (0..self.0.means().len()).map(of_state).collect()
+    }
+}
+
+#[pyclass(frozen, get_all, from_py_object, module = "parsicnv._core")]
+#[derive(Clone)]
+struct EmissionPrior {
+    center: f64,
+    center_weight: f64,
+    shape: f64,
+    scale: f64,
+    lowest_mean: f64,
+    highest_mean: f64,
+}
+
+#[pymethods]
+impl EmissionPrior {
+    #[new]
+    #[pyo3(signature = (*, center, center_weight, shape, scale, lowest_mean, highest_mean))]
+    fn new(
+        center: f64,
+        center_weight: f64,
+        shape: f64,
+        scale: f64,
+        lowest_mean: f64,
+        highest_mean: f64,
+    ) -> Self {
+        Self { center, center_weight, shape, scale, lowest_mean, highest_mean }
+    }
+
+    #[staticmethod]
+    fn for_sample(
+        py: Python<'_>,
+        sample: Sample,
+        classes: Vec<StateClass>,
+        noise: f64,
+    ) -> PyResult<Vec<Self>> {
+        let profile = sample.profile()?;
+        let priors = py.detach(|| hmm::EmissionPrior::for_profile(&profile, &to_classes(classes), noise));
+        let convert =
+            |hmm::EmissionPrior { center, center_weight, shape, scale, lowest_mean, highest_mean }| Self {
+                center,
+                center_weight,
+                shape,
+                scale,
+                lowest_mean,
+                highest_mean,
+            };
+        Ok(priors.into_iter().map(convert).collect())
+    }
+}
+
+impl From<EmissionPrior> for hmm::EmissionPrior {
+    fn from(
+        EmissionPrior { center, center_weight, shape, scale, lowest_mean, highest_mean }: EmissionPrior,
+    ) -> Self {
+        Self { center, center_weight, shape, scale, lowest_mean, highest_mean }
+    }
+}
+
+#[pyclass(frozen, from_py_object, module = "parsicnv._core")]
+#[derive(Clone)]
+enum TreeStructure {
+    Searched { log_phi: f64 },
+    Complete {},
+    Fused {},
+}
+
+impl From<TreeStructure> for hmm::Structure {
+    fn from(structure: TreeStructure) -> Self {
+        match structure {
+            TreeStructure::Searched { log_phi } => Self::Searched { log_phi },
+            TreeStructure::Complete {} => Self::Complete,
+            TreeStructure::Fused {} => Self::Fused,
+        }
+    }
+}
+
+#[pyclass(frozen, module = "parsicnv._core")]
+struct HmmTraining(hmm::Training);
+
+#[pymethods]
+impl HmmTraining {
+    #[new]
+    #[pyo3(signature = (*, max_iter, tol, restarts, seed, accelerate, df_penalty))]
+    fn new(
+        max_iter: usize,
+        tol: f64,
+        restarts: usize,
+        seed: u64,
+        accelerate: bool,
+        df_penalty: Option<f64>,
+    ) -> Self {
+        Self(hmm::Training { max_iter, tol, restarts, seed, accelerate, df_penalty })
+    }
+}
+
+#[pyclass(frozen, get_all, module = "parsicnv._core")]
+struct HmmFit {
+    tables: Vec<Vec<f64>>,
+    trees: Vec<Vec<Vec<Vec<usize>>>>,
+    means: Vec<f64>,
+    sds: Vec<f64>,
+    df: Option<f64>,
+    outlier_rate: Option<f64>,
+    log_posterior: Vec<f64>,
+    converged: bool,
+}
+
+impl From<hmm::Fit> for HmmFit {
+    fn from(hmm::Fit { model, trees, log_posterior, converged }: hmm::Fit) -> Self {
+        let sets = |leaf: &Leaf| leaf.iter().map(|set| set.states().collect()).collect();
+        let leaves = |tree: &ContextTree| tree.leaves().iter().map(sets).collect();
+        let emissions = model.emissions();
+        Self {
+            tables: model.tables().to_vec(),
+            trees: trees[1..].iter().map(leaves).collect(),
+            means: emissions.means().to_vec(),
+            sds: emissions.sds().to_vec(),
+            df: emissions.df(),
+            outlier_rate: emissions.outliers().map(|outliers| outliers.rate),
+            log_posterior,
+            converged,
+        }
+    }
+}
+
+#[pyclass(frozen, get_all, module = "parsicnv._core")]
+struct HmmDraw {
+    path: Py<PyArray1<u8>>,
+    values: Py<PyArray1<f64>>,
+}
+
+#[pyclass(frozen, get_all, module = "parsicnv._core")]
+struct Significances {
+    score_values: Py<PyArray1<f64>>,
+    q_values: Py<PyArray1<f64>>,
+}
+
+#[pyclass(frozen, module = "parsicnv._core")]
+struct Hmm(hmm::Hmm);
+
+#[pymethods]
+impl Hmm {
+    #[new]
+    fn new(tables: Vec<PyReadonlyArrayDyn<f64>>, emissions: &Emissions) -> PyResult<Self> {
+        hmm::Hmm::new(flattened(tables), emissions.0.clone()).map(Self).map_err(to_python)
     }
 
     #[staticmethod]
@@ -36,15 +218,9 @@ impl Model {
         order: usize,
         equilibrium: Vec<f64>,
         switch_rate: f64,
-        means: Vec<f64>,
-        sds: Vec<f64>,
-        df: Option<f64>,
+        emissions: &Emissions,
     ) -> PyResult<Self> {
-        let emissions = Emissions::new(means, sds, df);
-        emissions
-            .and_then(|emissions| Hmm::sticky(order, &equilibrium, switch_rate, emissions))
-            .map(Self)
-            .map_err(to_python)
+        hmm::Hmm::sticky(order, &equilibrium, switch_rate, emissions.0.clone()).map(Self).map_err(to_python)
     }
 
     fn log_likelihood(&self, py: Python<'_>, sample: Sample, runner: &Runner) -> PyResult<f64> {
@@ -52,7 +228,6 @@ impl Model {
         runner.run(py, |monitor| self.0.log_likelihood(&profile, monitor))
     }
 
-    /// Fills a row of `posterior` for each state, and returns the log-likelihood.
     fn posterior(
         &self,
         py: Python<'_>,
@@ -64,126 +239,70 @@ impl Model {
         runner.run(py, |monitor| self.0.posterior(&profile, cells, monitor))
     }
 
-    fn viterbi<'py>(&self, py: Python<'py>, sample: Sample, runner: &Runner) -> PyResult<Vector<'py, u8>> {
+    fn viterbi(&self, py: Python<'_>, sample: Sample, runner: &Runner) -> PyResult<Py<PyArray1<u8>>> {
         let profile = sample.profile()?;
-        Ok(runner.run(py, |monitor| self.0.viterbi(&profile, monitor))?.into_pyarray(py))
+        Ok(runner.run(py, |monitor| self.0.viterbi(&profile, monitor))?.into_pyarray(py).unbind())
     }
 
-    fn correct_sides(
+    fn sample(&self, py: Python<'_>, length: usize, seed: u64, runner: &Runner) -> PyResult<HmmDraw> {
+        let (path, values) = runner.run(py, |monitor| self.0.sample(length, seed, monitor))?;
+        Ok(HmmDraw { path: path.into_pyarray(py).unbind(), values: values.into_pyarray(py).unbind() })
+    }
+
+    #[allow(clippy::too_many_arguments)]
+    fn rate_segments(
         &self,
         py: Python<'_>,
         sample: Sample,
-        classes: Vec<usize>,
-        mut path: PyReadwriteArray1<u8>,
-    ) -> PyResult<()> {
-        let (profile, path) = (sample.profile()?, path.as_slice_mut()?);
-        py.detach(|| hmm::correct_sides(&self.0, &to_classes(classes), &profile, path)).map_err(to_python)
-    }
-
-    fn sample<'py>(
-        &self,
-        py: Python<'py>,
-        length: usize,
-        seed: u64,
-        runner: &Runner,
-    ) -> PyResult<(Vector<'py, u8>, Vector<'py, f64>)> {
-        let (path, values) = runner.run(py, |monitor| self.0.sample(length, seed, monitor))?;
-        Ok((path.into_pyarray(py), values.into_pyarray(py)))
-    }
-
-    /// Each Viterbi segment's Score-value and q-value, which are NaN for neutral ones.
-    fn score_segments<'py>(
-        &self,
-        py: Python<'py>,
-        sample: Sample,
-        classes: Vec<usize>,
+        classes: Vec<StateClass>,
+        segment_states: PyReadonlyArray1<u8>,
+        scores: PyReadonlyArray1<f64>,
         permutations: usize,
         seed: u64,
         runner: &Runner,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    ) -> PyResult<Significances> {
         let (profile, classes) = (sample.profile()?, to_classes(classes));
-        let segments = runner.run(py, |monitor| {
-            permutation::score_segments(&self.0, &classes, &profile, permutations, seed, monitor)
+        let states = segment_states.as_slice()?.iter().map(|&state| Class::THREE[usize::from(state)]);
+        let observed: Vec<_> = states.zip(scores.as_slice()?.iter().copied()).collect();
+        let rated = runner.run(py, |monitor| {
+            permutation::rate_segments(&self.0, &classes, &profile, &observed, permutations, seed, monitor)
         })?;
-        let rows = segments.iter().flat_map(|s| [s.score_value, s.q_value]);
-        PyArray1::from_iter(py, rows.map(|cell| cell.unwrap_or(f64::NAN))).reshape([segments.len(), 2])
+        let column = |field: fn(permutation::Significance) -> f64| {
+            PyArray1::from_iter(py, rated.iter().map(|segment| segment.map_or(f64::NAN, field))).unbind()
+        };
+        Ok(Significances {
+            score_values: column(|rated| rated.score_value),
+            q_values: column(|rated| rated.q_value),
+        })
     }
 
-    /// For each restart, a fit with each structure: "complete", "fused", or the `log_phi` of a search.
     #[allow(clippy::too_many_arguments)]
-    fn train<'py>(
+    fn train(
         &self,
-        py: Python<'py>,
+        py: Python<'_>,
         sample: Sample,
         pseudocounts: Vec<PyReadonlyArrayDyn<f64>>,
-        emission_priors: Vec<[f64; 4]>,
-        structures: Vec<TreeChoice>,
-        training: TrainingOptions,
+        stickiness: f64,
+        emission_priors: Vec<EmissionPrior>,
+        structures: Vec<TreeStructure>,
+        training: &HmmTraining,
         runner: &Runner,
-    ) -> PyResult<Vec<Vec<Bound<'py, PyDict>>>> {
+    ) -> PyResult<Vec<Vec<HmmFit>>> {
         let profile = sample.profile()?;
-        let to_prior = |[center, center_weight, shape, scale]: [f64; 4]| EmissionPrior {
-            center,
-            center_weight,
-            shape,
-            scale,
-        };
-        let prior = Prior::new(flat(pseudocounts), emission_priors.into_iter().map(to_prior).collect())
-            .map_err(to_python)?;
-        let structures: Vec<_> = structures.into_iter().map(Structure::from).collect();
-        let TrainingOptions { max_iter, tol, restarts, seed } = training;
-        let training = Training { max_iter, tol, restarts, seed };
-        let fits = runner
-            .run(py, |monitor| hmm::train_grid(&profile, &self.0, &prior, &structures, &training, monitor))?;
-        fits.iter().map(|fits| fits.iter().map(|fit| describe(py, fit)).collect()).collect()
+        let emission_priors = emission_priors.into_iter().map(Into::into).collect();
+        let prior = hmm::Prior::new(flattened(pseudocounts), emission_priors)
+            .map_err(to_python)?
+            .with_stickiness(stickiness);
+        let structures: Vec<_> = structures.into_iter().map(Into::into).collect();
+        let fits = runner.run(py, |monitor| {
+            hmm::train_grid(&profile, &self.0, &prior, &structures, &training.0, monitor)
+        })?;
+        Ok(fits.into_iter().map(|fits| fits.into_iter().map(HmmFit::from).collect()).collect())
     }
 }
 
-#[derive(FromPyObject)]
-struct TrainingOptions {
-    max_iter: usize,
-    tol: f64,
-    restarts: usize,
-    seed: u64,
-}
-
-#[derive(FromPyObject)]
-enum TreeChoice {
-    LogPhi(f64),
-    Named(String),
-}
-
-impl From<TreeChoice> for Structure {
-    fn from(choice: TreeChoice) -> Self {
-        match choice {
-            TreeChoice::LogPhi(log_phi) => Self::Searched { log_phi },
-            TreeChoice::Named(name) if name == "fused" => Self::Fused,
-            TreeChoice::Named(_) => Self::Complete,
-        }
-    }
-}
-
-/// A fit in the layout of a model file.
-fn describe<'py>(py: Python<'py>, fit: &hmm::Fit) -> PyResult<Bound<'py, PyDict>> {
-    let sets = |leaf: &Leaf| leaf.iter().map(|set| set.states().collect()).collect::<Vec<Vec<_>>>();
-    let leaves = |tree: &ContextTree| tree.leaves().iter().map(sets).collect::<Vec<_>>();
-    let content = PyDict::new(py);
-    content.set_item("start", &fit.model.tables()[0])?;
-    content.set_item("transitions", &fit.model.tables()[1..])?;
-    content.set_item("trees", fit.trees[1..].iter().map(leaves).collect::<Vec<_>>())?;
-    content.set_item("means", fit.model.emissions().means())?;
-    content.set_item("sds", fit.model.emissions().sds())?;
-    content.set_item("log_posterior", &fit.log_posterior)?;
-    content.set_item("converged", fit.converged)?;
-    Ok(content)
-}
-
-fn flat(tables: Vec<PyReadonlyArrayDyn<f64>>) -> Vec<Vec<f64>> {
+fn flattened(tables: Vec<PyReadonlyArrayDyn<f64>>) -> Vec<Vec<f64>> {
     tables.iter().map(|table| table.as_array().iter().copied().collect()).collect()
-}
-
-fn to_classes(codes: Vec<usize>) -> Vec<Class> {
-    codes.into_iter().map(|code| Class::THREE[code]).collect()
 }
 
 #[pyfunction]
@@ -191,17 +310,16 @@ fn check_hmm_size(states: usize, order: usize) -> PyResult<()> {
     context::check_size(states, order).map_err(to_python)
 }
 
-/// Each state's default center, center weight, shape and scale.
-#[pyfunction]
-fn emission_priors(py: Python<'_>, sample: Sample, classes: Vec<usize>) -> PyResult<Vec<[f64; 4]>> {
-    let (profile, classes) = (sample.profile()?, to_classes(classes));
-    let priors = py.detach(|| EmissionPrior::for_profile(&profile, &classes));
-    Ok(priors.iter().map(|prior| [prior.center, prior.center_weight, prior.shape, prior.scale]).collect())
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("PSEUDOCOUNTS", Prior::PSEUDOCOUNTS)?;
-    module.add_class::<Model>()?;
-    module.add_function(wrap_pyfunction!(check_hmm_size, module)?)?;
-    module.add_function(wrap_pyfunction!(emission_priors, module)?)
+    module.add("PSEUDOCOUNTS", hmm::Prior::PSEUDOCOUNTS)?;
+    module.add_class::<StateClass>()?;
+    module.add_class::<Emissions>()?;
+    module.add_class::<EmissionPrior>()?;
+    module.add_class::<TreeStructure>()?;
+    module.add_class::<HmmTraining>()?;
+    module.add_class::<HmmFit>()?;
+    module.add_class::<HmmDraw>()?;
+    module.add_class::<Significances>()?;
+    module.add_class::<Hmm>()?;
+    module.add_function(wrap_pyfunction!(check_hmm_size, module)?)
 }

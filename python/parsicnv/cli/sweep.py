@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from parsicnv.cli.console import ProgressBar, emit, say
+from parsicnv.cli.flags import Flags, given
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.cli.settings import (
     add_genome_options,
@@ -12,14 +13,7 @@ from parsicnv.cli.settings import (
     chosen_genome,
     method_options,
 )
-from parsicnv.cli.studies import (
-    Keywords,
-    add_table_choice,
-    add_truth_options,
-    keywords,
-    protect_inputs,
-    read_truth,
-)
+from parsicnv.cli.studies import add_table_choice, add_truth_options, read_truth
 from parsicnv.io import read_input
 from parsicnv.methods.phmm import PHMM
 from parsicnv.pipeline.sweep import sweep
@@ -27,12 +21,12 @@ from parsicnv.pipeline.sweep import sweep
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a file of log-ratios")
-    options = Keywords(parser, sweep)
+    options = Flags(parser, "sweep", sweep)
     options.add("orders", "the orders to train", type=int, nargs="+", metavar="N")
     options.add("log_phis", "the tree priors to train", type=float, nargs="+", metavar="X")
-    options.add("restarts", "training runs for each", metavar="N")
-    options.add("complete", "train complete trees too", action=argparse.BooleanOptionalAction)
-    parser.add_argument("--best", metavar="JSON", help="save the model with the lowest BIC here")
+    options.add("restarts", "training runs for each")
+    options.add("complete", "train complete trees too")
+    parser.add_argument("--best", type=Path, metavar="JSON", help="save the model with the lowest BIC here")
     add_truth_options(parser)
     add_table_choice(parser, ("models", "spread"), "models")
     add_threads_option(parser)
@@ -42,13 +36,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    protect_inputs(args, args.best)
     reading = read_input(args.input, reading_options(args))
     say(reading.describe())
     with ProgressBar("training") as progress:
         found = sweep(
             reading.probes,
-            **keywords(args, "orders log_phis restarts complete state coverage threads"),
+            **given(args, "sweep"),
+            state=args.state,
+            coverage=args.coverage,
+            threads=args.threads,
             method=PHMM(**method_options(args)),
             truth=read_truth(args, reading.samples),
             genome=chosen_genome(args),

@@ -1,5 +1,6 @@
 """The parsimonious higher-order HMM (Seifert et al. 2012), and its first-order form (Seifert et al. 2009)."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
@@ -11,19 +12,53 @@ from parsicnv import _core
 from parsicnv.data.sample import Floats, Sample
 from parsicnv.errors import InputError
 from parsicnv.methods.base import Method, seed_option
-from parsicnv.methods.hmm_model import Decoding, HMMModel, class_codes, decoding_option, permutations_option
+from parsicnv.methods.context_tree import ContextTree
+from parsicnv.methods.hmm_defaults import (
+    default_stickiness,
+    df_option,
+    preset_option,
+    set_fields,
+    settle_options,
+    stickiness_option,
+)
+from parsicnv.methods.hmm_model import (
+    Decoding,
+    HMMModel,
+    Outliers,
+    class_codes,
+    core_classes,
+    decoding_option,
+    permutations_option,
+    state_names,
+)
 from parsicnv.methods.segmentation import Segmentation
 from parsicnv.options import check_number, option
 
 Trees = Literal["searched", "complete", "fused"]
 PerState = Sequence[float] | None
 
-_EMISSION_PRIORS = ("prior_means", "prior_mean_weights", "prior_sd_shapes", "prior_sd_scales")
+# Each keyword of the method, and the field of `_core.EmissionPrior` that it sets.
+_EMISSION_PRIORS = {
+    "prior_means": "center",
+    "prior_mean_weights": "center_weight",
+    "prior_sd_shapes": "shape",
+    "prior_sd_scales": "scale",
+}
 _PER_STATE = (*_EMISSION_PRIORS, "start_means", "start_sds", "equilibrium")
 _NEUTRAL_SHARE = 0.9
+_START_DF = 8.0
+# Weak changes and blurred edges pass for tails of the noise, so the prior leans toward lighter ones.
+# For each probe, this lowers 1 / df by about 0.04.
+_DF_PENALTY = 0.045
+# The outliers' scale, in standard deviations of the noise.
+_OUTLIER_SCALE = 8.0
 
+_PLAIN_BAUM_WELCH = {"stickiness": 0.0, "accelerate": False, "tol": 1e-3}
 PRESETS: dict[str, dict[str, Any]] = {
+    # This paper leaves its priors to a supplement, so the means are anchored by the data.
+    "seifert2012": _PLAIN_BAUM_WELCH,
     "seifert2009": {
+        **_PLAIN_BAUM_WELCH,
         "prior_means": (-2.5, 0, 1.5),
         "prior_mean_weights": (10_000, 1_000, 7_500),
         "prior_sd_shapes": (20_000, 1, 1_000),
@@ -34,8 +69,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "start_sds": (1, 1, 0.5),
         "equilibrium": (0.2, 0.75, 0.05),
         "switch_rate": 0.025,
-        "tol": 1e-3,
-    }
+    },
 }
 
 
@@ -52,7 +86,8 @@ def _trees_option(default: Trees) -> Trees:
 class PHMM(Method):
     """A higher-order HMM whose contexts share transition probabilities wherever the data allow.
 
-    Priors and starting values that are left out follow from the sample's size and noise.
+    The tails, priors and starting values that are left out follow from the sample. `df=None` gives Gaussian
+    states alone, and `preset` a paper's whole model.
 
     Attributes:
         classes: Each state's class, from `loss` over `neutral` to `gain`. It replaces `states`.
@@ -63,7 +98,7 @@ class PHMM(Method):
         pseudocounts: What each table's add up to, spread evenly; or, for the start distribution and then
             each transition matrix, one number for all its cells or an array of its shape.
         start_means: By default the prior means.
-        start_sds: By default the data's.
+        start_sds: By default the noise.
         equilibrium: The starting model's share of each state.
         switch_rate: The starting model leaves a state with this probability over the state's share.
         start_tables: The start distribution and each transition matrix, in place of `equilibrium`.
@@ -77,12 +112,18 @@ class PHMM(Method):
     )
     trees: Trees = _trees_option("searched")
     states: int = option(3, "the number of hidden states", low=0, high=2**31)
-    df: float | None = option(
-        None, "degrees of freedom of heavy-tailed emissions", kind=float, low=0.5, high=10_000
+    df: float | Literal["auto", "none"] | None = df_option(
+        "degrees of freedom of heavy tails", float, 0.5, 10_000
     )
+    outliers: bool | None = option(
+        None, "give every state an outlier component; only where df is auto", kind=bool
+    )
+    stickiness: float | None = stickiness_option()
+    preset: str | None = preset_option(PRESETS)
+    accelerate: bool | None = option(None, "extrapolate the steps of EM; yes", kind=bool)
     max_iter: int = option(200, "the most passes over the data", low=1, high=1_000_000)
     tol: float | None = option(
-        None, "stop when a pass gains less log-posterior; 0.001, or by the size", kind=float, low=0
+        None, "stop when a pass gains less log-posterior; a millionth for each probe", kind=float, low=0
     )
     restarts: int = option(1, "training runs, of which the best is kept", low=1, high=10_000)
     seed: int = seed_option()
@@ -102,64 +143,126 @@ class PHMM(Method):
     start_tables: Sequence[ArrayLike] | None = None
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        settle_options(self, PRESETS)
         if self.classes is not None:
-            self._set(states=len(class_codes(self.classes)), classes=tuple(self.classes))
+            set_fields(self, states=len(class_codes(self.classes)), classes=tuple(self.classes))
         _core.check_hmm_size(self.states, self.order)
         # Tuples keep a method comparable and hashable, whatever it was given.
         for name in _PER_STATE:
             if (values := getattr(self, name)) is not None:
-                self._set(**{name: _nested(_shaped(name, values, (self.states,)))})
+                set_fields(self, **{name: _nested(_shaped(name, values, (self.states,)))})
         if self.switch_rate is not None:
             check_number("switch_rate", self.switch_rate, 0, 1)
         for name in ("pseudocounts", "start_tables"):
             if (given := getattr(self, name)) is not None:
                 tables = self._tables(name, given)
-                self._set(**{name: tuple(map(_nested, tables)) if np.iterable(given) else given})
+                set_fields(self, **{name: tuple(map(_nested, tables)) if np.iterable(given) else given})
 
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         return self.fit(sample, runner).segment(sample, runner)
 
     def fit(self, sample: Sample, runner: _core.Runner) -> HMMModel:
-        fits = self._train(sample, [self.log_phi if self.trees == "searched" else self.trees], runner)
-        return self._model(max((fit for [fit] in fits), key=lambda fit: fit["log_posterior"][-1]))
+        structure = {
+            "searched": _core.TreeStructure.Searched(self.log_phi),
+            "complete": _core.TreeStructure.Complete(),
+            "fused": _core.TreeStructure.Fused(),
+        }[self.trees]
+        restarts = self.fit_path(sample, [structure], runner)
+        return max((model for [model] in restarts), key=lambda model: model.log_posterior[-1])
 
     def fit_path(
-        self, sample: Sample, steps: Sequence[float | str], runner: _core.Runner
+        self, sample: Sample, structures: Sequence[_core.TreeStructure], runner: _core.Runner
     ) -> list[list[HMMModel]]:
-        """For each restart, a model for each step (a `log_phi` or "complete"), begun from the last."""
-        return [[self._model(fit) for fit in path] for path in self._train(sample, steps, runner)]
-
-    def _train(
-        self, sample: Sample, steps: Sequence[float | str], runner: _core.Runner
-    ) -> list[list[dict[str, Any]]]:
-        sample = sample.autosomes
-        priors = np.array(_core.emission_priors(sample, class_codes(self._classes())))
-        for column, name in enumerate(_EMISSION_PRIORS):
-            priors[:, column] = getattr(self, name) or priors[:, column]
+        """For each restart, a model with each of the structures, each begun from the one before."""
+        noise, sample = sample.noise, sample.autosomes
+        probes = int(np.count_nonzero(sample.present))
+        priors = self._emission_priors(sample, noise)
+        has_outliers = self.df == "auto" if self.outliers is None else self.outliers
+        outliers = Outliers(_OUTLIER_SCALE * noise) if has_outliers else None
+        training = _core.HmmTraining(
+            max_iter=self.max_iter,
+            # A tolerance for each probe keeps the number of passes from growing with the profile.
+            tol=max(1e-3, 1e-6 * probes) if self.tol is None else self.tol,
+            restarts=self.restarts,
+            seed=self.seed,
+            accelerate=self.accelerate is None or bool(self.accelerate),
+            df_penalty=_DF_PENALTY * probes if self.df == "auto" else None,
+        )
+        start = self._start(sample, noise, priors, outliers)
         pseudocounts = self._tables(
             "pseudocounts", _core.PSEUDOCOUNTS if self.pseudocounts is None else self.pseudocounts
         )
-        start = self._start(sample, priors[:, 0].tolist())
-        training = self if self.tol is not None else replace(self, tol=_default_tol(len(sample)))
-        return start.train(sample, pseudocounts, priors.tolist(), list(steps), training, runner)
+        fits = start.train(
+            sample, pseudocounts, self._stickiness(probes), priors, structures, training, runner
+        )
+        return [[self._model(fit, outliers) for fit in restart] for restart in fits]
 
-    def _start(self, sample: Sample, prior_means: list[float]) -> _core.Hmm:
-        means = self.start_means or prior_means
-        sds = self.start_sds or [max(float(sample.observed.values.std()), _core.MIN_NOISE)] * self.states
+    def _emission_priors(self, sample: Sample, noise: float) -> list[_core.EmissionPrior]:
+        # Means that were given, or that a paper's model leaves free, are not kept away from the baseline.
+        is_free = self.prior_means or self.start_means or self.preset
+        priors = []
+        for state, default in enumerate(
+            _core.EmissionPrior.for_sample(sample, core_classes(self._classes()), noise)
+        ):
+            fields = {
+                field: getattr(default, field) if (given := getattr(self, name)) is None else given[state]
+                for name, field in _EMISSION_PRIORS.items()
+            }
+            lowest, highest = (
+                (-math.inf, math.inf) if is_free else (default.lowest_mean, default.highest_mean)
+            )
+            priors.append(_core.EmissionPrior(**fields, lowest_mean=lowest, highest_mean=highest))
+        return priors
+
+    def _stickiness(self, probes: int) -> float:
+        if self.stickiness is not None:
+            return self.stickiness
+        # A mixture cannot stay in a state, and pseudocounts that were given are the whole prior.
+        return 0.0 if self.trees == "fused" or self.pseudocounts is not None else default_stickiness(probes)
+
+    def _start(
+        self, sample: Sample, noise: float, priors: Sequence[_core.EmissionPrior], outliers: Outliers | None
+    ) -> _core.Hmm:
+        # The papers start every state as wide as all the data.
+        sd = max(float(sample.observed.values.std()), noise) if self.preset else noise
+        emissions = _core.Emissions(
+            core_classes(self._classes()),
+            self.start_means or [prior.center for prior in priors],
+            self.start_sds or [sd] * self.states,
+            _START_DF if isinstance(self.df, str) else self.df,
+            outliers,
+        )
         if self.start_tables is not None:
-            return _core.Hmm(self._tables("start_tables", self.start_tables), means, sds, self.df)
+            return _core.Hmm(self._tables("start_tables", self.start_tables), emissions)
         neutral = np.array(self._classes()) == "neutral"
         shares = np.where(
             neutral, _NEUTRAL_SHARE / neutral.sum(), (1 - _NEUTRAL_SHARE) / max(1, np.sum(~neutral))
         )
         equilibrium = self.equilibrium or (shares / shares.sum()).tolist()
-        switch_rate = min(equilibrium) / 2 if self.switch_rate is None else self.switch_rate
-        return _core.Hmm.sticky(self.order, equilibrium, switch_rate, means, sds, self.df)
+        switch_rate = min(equilibrium) / 50 if self.switch_rate is None else self.switch_rate
+        return _core.Hmm.sticky(self.order, equilibrium, switch_rate, emissions)
 
-    def _model(self, fit: dict[str, Any]) -> HMMModel:
-        settings = {name: getattr(self, name) for name in ("df", "decoding", "permutations", "seed")}
-        return HMMModel.from_dict({"classes": self._classes(), **settings, **fit}, self.center)
+    def _model(self, fit: _core.HmmFit, outliers: Outliers | None) -> HMMModel:
+        classes = tuple(self._classes())
+        start, *transitions = (
+            np.reshape(table, (self.states,) * axes) for axes, table in enumerate(fit.tables, 1)
+        )
+        return HMMModel(
+            center=self.center,
+            classes=classes,
+            start=start,
+            transitions=tuple(transitions),
+            trees=tuple(ContextTree.from_lists(leaves, state_names(classes)) for leaves in fit.trees),
+            means=np.array(fit.means),
+            sds=np.array(fit.sds),
+            df=fit.df,
+            outliers=replace(outliers, rate=fit.outlier_rate) if outliers and fit.outlier_rate else None,
+            log_posterior=tuple(fit.log_posterior),
+            converged=fit.converged,
+            decoding=self.decoding,
+            permutations=self.permutations,
+            seed=self.seed,
+        )
 
     def _classes(self) -> Sequence[str]:
         losses = max(1, (self.states - 1) // 2)
@@ -176,17 +279,13 @@ class PHMM(Method):
             )
         return [_shaped(name, table, shape) for table, shape in zip(given, shapes, strict=True)]
 
-    def _set(self, **fields: object) -> None:
-        for name, value in fields.items():
-            object.__setattr__(self, name, value)
-
 
 @dataclass(frozen=True, kw_only=True)
 class HMM(PHMM):
     """The first-order HMM whose Viterbi segments get a `score`, a `score_value` and a `q_value`.
 
-    `preset="seifert2009"` fills the priors and starting values that are left out with the paper's,
-    which suit an Arabidopsis tiling array of its size and no other data.
+    `preset="seifert2009"` gives the paper's model, whose priors suit an Arabidopsis tiling array of its size
+    alone.
     """
 
     name: ClassVar[str] = "hmm"
@@ -195,19 +294,6 @@ class HMM(PHMM):
     trees: Trees = _trees_option("complete")
     decoding: Decoding = decoding_option("viterbi")
     permutations: int = permutations_option(100)
-    preset: str | None = option(
-        None, "a paper's own priors and starting values", kind=str, choices=tuple(PRESETS)
-    )
-
-    def __post_init__(self) -> None:
-        preset = PRESETS.get(str(self.preset), {})
-        self._set(**{name: value for name, value in preset.items() if getattr(self, name) is None})
-        super().__post_init__()
-
-
-def _default_tol(probes: int) -> float:
-    """On many probes, training would creep on long after its calls have stopped changing."""
-    return 1e-3 if probes <= 1_000_000 else 1e-8 * probes
 
 
 def _shaped(name: str, values: Any, shape: tuple[int, ...]) -> Floats:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from parsicnv._core import Runner
-from parsicnv.analysis import label_probes, roc
+from parsicnv._core import Runner, TreeStructure
+from parsicnv.analysis.ranking import roc
+from parsicnv.analysis.truth import label_probes
 from parsicnv.data.frames import GAIN, LOSS, Probes
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import as_probes
@@ -16,7 +17,7 @@ from parsicnv.data.sample import Mask, Sample, pool
 from parsicnv.errors import InputError
 from parsicnv.methods.hmm_model import HMMModel
 from parsicnv.methods.phmm import PHMM
-from parsicnv.options import check_number
+from parsicnv.options import check_choice, check_number
 from parsicnv.preprocess.prepare import prepare_each
 from parsicnv.runtime.threads import Progress, run_each, runner_for
 
@@ -31,7 +32,9 @@ class Sweep:
     table: pl.DataFrame
     """One row a model: its setting, `restart`, `leaves`, `log_posterior`, `bic`, true-positive rates."""
     models: Sequence[HMMModel]
-    """In the order of the rows."""
+    """The models, in the order of the rows."""
+    state: str | None = None
+    """The one state that the true-positive rates were asked for, if any."""
 
     @property
     def best(self) -> HMMModel:
@@ -73,12 +76,15 @@ def sweep(
         method: Gives every other setting, such as `df`, `center` or `seed`.
         truth: Reference regions, as for `label_probes` with `state` and `coverage`. By default the probes'
             `truth` column, if they have one.
+        state: `loss` or `gain`, to score that state alone.
     """
     template, priors = method or PHMM(), sorted(set(log_phis), reverse=True)
     methods = [replace(template, order=order, restarts=restarts) for order in sorted(set(orders))]
     for log_phi in priors:
         check_number("log_phi", log_phi, -1e12, 1e12)
-    paths: list[Sequence[float | str]] = [path for path in (["complete"] * complete, priors) if path]
+    paths: list[Sequence[TreeStructure]] = [[TreeStructure.Complete()]] if complete else []
+    if priors:
+        paths.append([TreeStructure.Searched(log_phi) for log_phi in priors])
     if not methods or not paths:
         raise InputError("a sweep needs an order, and a value of log_phi or complete trees")
     frame = (
@@ -86,34 +92,34 @@ def sweep(
     )
     parts = list(prepare_each(frame, template.center, genome))
     whole = pool([sample for _, sample in parts])
-    scorer = _Scorer.of(whole, [without_copies(part)[0] for part, _ in parts])
+    scorer = _Scorer.of(whole, [without_copies(part)[0] for part, _ in parts], state)
 
-    def job(task: tuple[PHMM, Sequence[float | str]], progress: Progress) -> list[_Row]:
-        (method, steps), runner = task, runner_for(threads, progress)
+    def job(task: tuple[PHMM, Sequence[TreeStructure]], progress: Progress) -> list[_Row]:
+        (method, structures), runner = task, runner_for(threads, progress)
         return [
-            (_setting(model, step, restart) | scorer.score(model, runner), model)
-            for restart, path in enumerate(method.fit_path(scorer.sample, steps, runner))
-            for step, model in zip(steps, path, strict=True)
+            (_setting(model, structure, restart) | scorer.score(model, runner), model)
+            for restart, path in enumerate(method.fit_path(scorer.sample, structures, runner))
+            for structure, model in zip(structures, path, strict=True)
         ]
 
-    tasks = [(method, steps) for method in methods for steps in paths]
+    tasks = [(method, structures) for method in methods for structures in paths]
     rows, models = zip(
         *(row for rows in run_each(job, tasks, len(whole), threads, progress) for row in rows), strict=True
     )
     return Sweep(
-        pl.DataFrame(rows, schema_overrides={"log_phi": pl.Float64}, infer_schema_length=None), models
+        pl.DataFrame(rows, schema_overrides={"log_phi": pl.Float64}, infer_schema_length=None), models, state
     )
 
 
 _Row = tuple[dict[str, object], HMMModel]
 
 
-def _setting(model: HMMModel, step: float | str, restart: int) -> dict[str, object]:
-    searched = not isinstance(step, str)
+def _setting(model: HMMModel, structure: TreeStructure, restart: int) -> dict[str, object]:
+    log_phi = structure.log_phi if isinstance(structure, TreeStructure.Searched) else None
     return {
         "order": model.order,
-        "trees": "searched" if searched else step,
-        "log_phi": float(step) if searched else None,
+        "trees": "complete" if log_phi is None else "searched",
+        "log_phi": log_phi,
         "restart": restart,
         "leaves": model.n_leaves,
         "passes": len(model.log_posterior),
@@ -130,7 +136,7 @@ class _Scorer:
     """For each state that some but not all labelled probes have, which of them do."""
 
     @classmethod
-    def of(cls, whole: Sample, frames: list[pl.DataFrame]) -> "_Scorer":
+    def of(cls, whole: Sample, frames: list[pl.DataFrame], state: str | None) -> "_Scorer":
         sample = whole.autosomes
         if "truth" not in frames[0].columns:
             return cls(sample, sample.present, {})
@@ -138,8 +144,11 @@ class _Scorer:
             whole.per_probe(whole.autosomal)
         )
         labelled = truth.is_not_null().to_numpy() & sample.present
-        lost, gained = ((truth.filter(labelled) == state).to_numpy() for state in ("loss", "gain"))
+        lost, gained = ((truth.filter(labelled) == name).to_numpy() for name in ("loss", "gain"))
         positives = {"loss": lost, "gain": gained, "any": lost | gained}
+        if state is not None:
+            check_choice("state", state, positives)
+            positives = {state: positives[state]}
         return cls(
             sample, labelled, {name: mask for name, mask in positives.items() if 0 < mask.sum() < len(mask)}
         )

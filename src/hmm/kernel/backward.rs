@@ -2,23 +2,23 @@
 
 use std::ops::Range;
 
-use super::automaton::{Automaton, Layer};
+use super::automaton::{Automaton, Butterfly, Layer};
+use super::chunk::{Chunk, Group, WarmUp};
 use super::frame::{Frame, Probes};
 use super::semiring::Semiring;
-use super::shape::{Shape, with_shape};
-use super::stretch::{Group, Stretch, WarmUp};
+use super::shape::{Shape, Shaped, with_shape};
 use crate::Profile;
 use crate::hmm::Hmm;
 use crate::simd::{LANES, Lanes, Simd};
 
-/// The most vectors in one block's frames: 2 MB, which stays in the cache.
-const BLOCK_VECTORS: usize = 1 << 15;
+/// The most vectors in one block's frames: 8 MB, which holds a whole chunk up to order 4.
+const BLOCK_VECTORS: usize = 1 << 17;
 
 /// A model, laid out for the passes.
-pub struct Chain<'a, R> {
+pub struct Trellis<'a, R> {
     pub model: &'a Hmm,
-    pub ring: R,
-    /// Always the smallest: contexts with the same future have the same backward message.
+    pub semiring: R,
+    /// The backward automaton is always the minimal one: contexts with the same future have the same backward message.
     pub backward: Automaton,
     pub forward: Automaton,
 }
@@ -27,7 +27,7 @@ pub struct Chain<'a, R> {
 pub struct Scratch<'a, S> {
     pub profile: &'a Profile<'a>,
     pub zero: Lanes<S>,
-    /// The current block's, one after another.
+    /// The frames of the current block, one step after another.
     pub frames: Vec<Lanes<S>>,
     /// The backward message; after a block, the one at its start.
     pub beta: Vec<Lanes<S>>,
@@ -40,22 +40,22 @@ pub struct Scratch<'a, S> {
 
 impl<'a, S: Simd> Scratch<'a, S> {
     #[inline(always)]
-    pub fn new<R>(simd: S, profile: &'a Profile<'a>, chain: &Chain<R>) -> Self {
+    pub fn new<R>(simd: S, profile: &'a Profile<'a>, trellis: &Trellis<R>) -> Self {
         let zero = Lanes::splat(simd, 0.0);
-        let (beta, alpha) = (vec![zero; chain.backward.widest()], vec![zero; chain.forward.widest()]);
+        let (beta, alpha) = (vec![zero; trellis.backward.widest()], vec![zero; trellis.forward.widest()]);
         Self { profile, zero, frames: Vec::new(), beta, next: alpha.clone(), alpha, checkpoints: Vec::new() }
     }
 }
 
-impl<'a, R: Semiring> Chain<'a, R> {
+impl<'a, R: Semiring> Trellis<'a, R> {
     pub fn for_decoding(model: &'a Hmm) -> Self {
         let backward = Automaton::minimal::<R>(model);
-        Self { model, ring: R::new(model), forward: backward.clone(), backward }
+        Self { model, semiring: R::new(model), forward: backward.clone(), backward }
     }
 
     pub fn for_training(model: &'a Hmm) -> Self {
         let (backward, forward) = (Automaton::minimal::<R>(model), Automaton::full::<R>(model));
-        Self { model, ring: R::new(model), backward, forward }
+        Self { model, semiring: R::new(model), backward, forward }
     }
 
     /// Cuts a group's steps into blocks, and finds the message at the end of each. Take them in order with `fill`.
@@ -72,7 +72,7 @@ impl<'a, R: Semiring> Chain<'a, R> {
         blocks
     }
 
-    /// Fills the frames of a block. The first block's result is the message that the stretches send back.
+    /// Fills the frames of a block. The first block's result is the message that the chunks send back.
     #[inline(always)]
     pub fn fill<S: Simd, Cell>(
         &self,
@@ -86,14 +86,14 @@ impl<'a, R: Semiring> Chain<'a, R> {
             scratch.checkpoints.truncate(nearest);
         }
         self.sweep_group(group, block.clone(), scratch);
-        if block.start == 0 && !group.opens {
-            for (lane, stretch) in group.stretches.iter_mut().enumerate() {
-                stretch.backward.sent = message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
+        if block.start == 0 && !group.starts_sequence {
+            for (lane, chunk) in group.chunks.iter_mut().enumerate() {
+                chunk.backward.sent = message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
             }
         }
     }
 
-    /// Starts each stretch's messages from nothing, a little beyond its ends.
+    /// Guesses each chunk's messages by starting from uniform ones a little beyond its ends.
     #[inline(always)]
     pub fn guess_messages<S: Simd, Cell>(
         &self,
@@ -101,22 +101,22 @@ impl<'a, R: Semiring> Chain<'a, R> {
         WarmUp { steps }: WarmUp,
         scratch: &mut Scratch<S>,
     ) {
-        if group.stretches.iter().any(|stretch| !stretch.closes) {
-            let after =
-                group.lanes(|own| own.probes.end..own.probes.end + if own.closes { 0 } else { steps });
+        if group.chunks.iter().any(|chunk| !chunk.ends_sequence) {
+            let after = group.lanes(|chunk| {
+                chunk.probes.end..chunk.probes.end + if chunk.ends_sequence { 0 } else { steps }
+            });
             scratch.beta.fill(scratch.zero.like(R::ONE));
             self.sweep::<S, Cell>(&after, self.backward.layers_from(false), 0..steps, &[], scratch);
-            for (lane, stretch) in
-                group.stretches.iter_mut().enumerate().filter(|(_, stretch)| !stretch.closes)
+            for (lane, chunk) in group.chunks.iter_mut().enumerate().filter(|(_, chunk)| !chunk.ends_sequence)
             {
-                stretch.backward.received =
+                chunk.backward.received =
                     message::<R, S>(&scratch.beta[..self.backward.steady().before], lane);
             }
         }
-        if !group.opens {
-            self.warm_forward(&group.lanes(|own| own.probes.start - steps..own.probes.start), scratch);
-            for (lane, stretch) in group.stretches.iter_mut().enumerate() {
-                stretch.forward.received =
+        if !group.starts_sequence {
+            self.warm_forward(&group.lanes(|chunk| chunk.probes.start - steps..chunk.probes.start), scratch);
+            for (lane, chunk) in group.chunks.iter_mut().enumerate() {
+                chunk.forward.received =
                     message::<R, S>(&scratch.alpha[..self.forward.steady().before], lane);
             }
         }
@@ -124,18 +124,35 @@ impl<'a, R: Semiring> Chain<'a, R> {
 
     #[inline(always)]
     fn sweep_group<S: Simd, Cell>(&self, group: &Group<Cell>, block: Range<usize>, scratch: &mut Scratch<S>) {
-        let layers = self.backward.layers_from(group.opens);
-        self.sweep(&group.lanes(|own| own.probes.clone()), layers, block, &group.stretches, scratch);
+        let layers = self.backward.layers_from(group.starts_sequence);
+        self.sweep(&group.lanes(|chunk| chunk.probes.clone()), layers, block, &group.chunks, scratch);
     }
 
-    /// Takes `scratch.beta` from the end of `steps` to their start. Each of `stretches` joins at its own end.
-    #[inline(always)]
+    /// Takes `scratch.beta` from the end of `steps` to their start. Each of `chunks` joins at its own end.
+    ///
+    /// All passes share one copy of this loop, which takes long to compile.
+    #[inline(never)]
     fn sweep<S: Simd, Cell>(
         &self,
         lanes: &[Range<usize>; LANES],
         layers: &[Layer],
         steps: Range<usize>,
-        stretches: &[Stretch<Cell>],
+        chunks: &[Chunk<Cell>],
+        scratch: &mut Scratch<S>,
+    ) {
+        scratch.zero.vectorize(
+            #[inline(always)]
+            || self.sweep_inlined(lanes, layers, steps, chunks, scratch),
+        );
+    }
+
+    #[inline(always)]
+    fn sweep_inlined<S: Simd, Cell>(
+        &self,
+        lanes: &[Range<usize>; LANES],
+        layers: &[Layer],
+        steps: Range<usize>,
+        chunks: &[Chunk<Cell>],
         scratch: &mut Scratch<S>,
     ) {
         let (states, zero) = (self.model.states(), scratch.zero);
@@ -147,15 +164,15 @@ impl<'a, R: Semiring> Chain<'a, R> {
             scratch.frames.resize(size, zero);
         }
         let (mut frames, beta) = (&mut scratch.frames[..size], &mut scratch.beta[..]);
-        let mut joined = stretches.partition_point(|stretch| stretch.probes.len() > steps.end);
+        let mut joined = chunks.partition_point(|chunk| chunk.probes.len() > steps.end);
         let mut end = steps.end;
         while end > steps.start {
-            while let Some(stretch) = stretches.get(joined).filter(|stretch| stretch.probes.len() >= end) {
-                set_lane(beta, joined, &stretch.backward.received, R::ONE);
+            while let Some(chunk) = chunks.get(joined).filter(|chunk| chunk.probes.len() >= end) {
+                set_lane(beta, joined, &chunk.backward.received, R::ONE);
                 joined += 1;
             }
-            // The inner loop runs for as long as the layer stays and no stretch joins.
-            let next_join = stretches.get(joined).map_or(0, |stretch| stretch.probes.len());
+            // The inner loop runs for as long as the layer stays and no chunk joins.
+            let next_join = chunks.get(joined).map_or(0, |chunk| chunk.probes.len());
             let start = steps.start.max(next_join).max(end.min(layers.len()) - 1);
             with_shape!(layer_at(layers, start), layer => for step in (start..end).rev() {
                 step_back::<R, S, _>(layer, &probes, step, &mut frames, beta);
@@ -171,7 +188,14 @@ impl<'a, R: Semiring> Chain<'a, R> {
         scratch.alpha.fill(total);
         for step in 0..lanes[0].len() {
             let (alpha, next) = (&scratch.alpha, &mut scratch.next);
-            total = with_shape!(self.forward.steady(), layer => step_blind::<R, S>(layer, &probes, step, total, alpha, next));
+            total = step_forward::<R, S>(
+                Shaped::<0, false>(self.forward.steady()),
+                &probes,
+                step,
+                total,
+                alpha,
+                next,
+            );
             std::mem::swap(&mut scratch.alpha, &mut scratch.next);
         }
     }
@@ -186,27 +210,38 @@ fn step_back<R: Semiring, S: Simd, L: Shape>(
     beta: &mut [Lanes<S>],
 ) {
     // The entries of a backward message are never far apart, so any one of them gives its scale.
-    let (evidence, mut emitted) = probes.emit::<R, S>(step, layer.states(), beta[0]);
+    let (observation, mut emitted) = probes.emit::<R, S>(step, layer.states(), beta[0]);
     let (mut frame, emitted) = (Frame::take_last::<R>(frames, layer), &mut emitted[..layer.states()]);
     if R::KEEPS_EMISSIONS {
-        frame.keep(evidence, emitted);
+        frame.keep(observation, emitted);
     }
     let after = &beta[..layer.after()];
     for (state, emitted) in emitted.iter_mut().enumerate() {
         for node in layer.nodes_of(state) {
-            frame.ahead[node] = R::times(*emitted, after[node]);
+            frame.emitted_beta[node] = R::times(*emitted, after[node]);
         }
         if L::DENSE {
-            *emitted = frame.ahead[state];
+            *emitted = frame.emitted_beta[state];
         }
     }
+    if !L::DENSE && !layer.layer().butterflies.is_empty() {
+        for Butterfly { before, after, weights } in &layer.layer().butterflies {
+            let (a, b, c) =
+                (frame.emitted_beta[after[0]], frame.emitted_beta[after[1]], frame.emitted_beta[after[2]]);
+            for (rank, &node) in before.iter().enumerate() {
+                let sum = R::times_plus(b, b.like(weights[1][rank]), R::times(a, a.like(weights[0][rank])));
+                beta[node] = R::times_plus(c, c.like(weights[2][rank]), sum);
+            }
+        }
+        return;
+    }
     // A dense layer's few vectors stay in registers.
-    let ahead = if L::DENSE { emitted } else { frame.ahead };
-    for (beta, edges) in beta[..layer.before()].iter_mut().zip(layer.outgoing().chunks_exact(layer.states()))
-    {
-        let mut sum = R::times(ahead[layer.far_end(&edges[0], 0)], beta.like(edges[0].weight));
+    let emitted_beta = if L::DENSE { emitted } else { frame.emitted_beta };
+    for (node, beta) in beta[..layer.before()].iter_mut().enumerate() {
+        let edges = &layer.outgoing()[node * layer.states()..][..layer.states()];
+        let mut sum = R::times(emitted_beta[layer.other_node(&edges[0], 0)], beta.like(edges[0].weight));
         for (state, edge) in edges.iter().enumerate().skip(1) {
-            sum = R::times_plus(ahead[layer.far_end(edge, state)], sum.like(edge.weight), sum);
+            sum = R::times_plus(emitted_beta[layer.other_node(edge, state)], sum.like(edge.weight), sum);
         }
         *beta = sum;
     }
@@ -214,7 +249,7 @@ fn step_back<R: Semiring, S: Simd, L: Shape>(
 
 /// A forward step without a backward message to scale it. Takes and returns the message's sum.
 #[inline(always)]
-fn step_blind<R: Semiring, S: Simd>(
+fn step_forward<R: Semiring, S: Simd>(
     layer: impl Shape,
     probes: &Probes,
     step: usize,
@@ -223,6 +258,20 @@ fn step_blind<R: Semiring, S: Simd>(
     next: &mut [Lanes<S>],
 ) -> Lanes<S> {
     let (emitted, mut total) = (probes.emit::<R, S>(step, layer.states(), total).1, total.like(0.0));
+    for Butterfly { before, after, weights } in &layer.layer().butterflies {
+        let (a, b, c) = (alpha[before[0]], alpha[before[1]], alpha[before[2]]);
+        let mut sum = total.like(0.0);
+        for (state, weights) in weights.iter().enumerate() {
+            let node = after[state];
+            let arriving = R::times_plus(b, b.like(weights[1]), R::times(a, a.like(weights[0])));
+            next[node] = R::times_floored(R::times_plus(c, c.like(weights[2]), arriving), emitted[state]);
+            sum = sum + next[node];
+        }
+        total = total + sum;
+    }
+    if !layer.layer().butterflies.is_empty() {
+        return total;
+    }
     for (state, &emitted) in emitted[..layer.states()].iter().enumerate() {
         for node in layer.nodes_of(state) {
             let mut arriving = total.like(R::ZERO);

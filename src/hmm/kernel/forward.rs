@@ -4,13 +4,13 @@
 
 use std::ops::Range;
 
-use super::automaton::{Edge, Layer};
-use super::backward::{Chain, Scratch, message, set_lane};
-use super::frame::{Evidence, Frame, squared_distance};
+use super::automaton::{Butterfly, Edge, Layer};
+use super::backward::{Scratch, Trellis, message, set_lane};
+use super::chunk::{Chunk, Group, WarmUp};
+use super::frame::{Frame, Observation, outlier_peak, squared_z};
 use super::seams::{self, Pass};
 use super::semiring::{Semiring, SumProduct};
 use super::shape::{Shape, with_shape};
-use super::stretch::{Group, Stretch, WarmUp};
 use crate::hmm::{Emissions, Expectations, Hmm, Moments};
 use crate::simd::{LANES, Lanes, Simd};
 use crate::{Monitor, Profile, Result};
@@ -24,92 +24,97 @@ pub fn expectations(
     warm_up: &mut WarmUp,
     monitor: &Monitor,
 ) -> Result<Expectations> {
-    let pass = Forward::<true>::new(Chain::for_training(model));
+    let pass = Forward::<true>::new(Trellis::for_training(model));
     let batches = seams::run(&pass, profile, &mut [], warm_up, monitor)?;
     Ok(batches.into_iter().fold(Expectations::zero(model), Expectations::plus))
 }
 
 pub fn posterior(model: &Hmm, profile: &Profile, posterior: &mut [f64], monitor: &Monitor) -> Result<f64> {
-    let pass = Forward::<false>::new(Chain::for_decoding(model));
+    let pass = Forward::<false>::new(Trellis::for_decoding(model));
     let batches = seams::run(&pass, profile, posterior, &mut WarmUp::default(), monitor)?;
     Ok(batches.iter().map(|batch| batch.log_likelihood).sum())
 }
 
 struct Forward<'a, const TRAINING: bool> {
-    chain: Chain<'a, SumProduct>,
+    trellis: Trellis<'a, SumProduct>,
     /// For each layer, the backward automaton's node for each of the forward one's.
-    twins: Vec<Vec<usize>>,
+    backward_nodes: Vec<Vec<usize>>,
 }
 
 /// A batch's running sums, lane by lane.
-struct Tally<S> {
+struct LaneSums<S> {
     log_likelihood: f64,
-    /// For each layer's incoming edges, their uses over their probabilities.
+    /// For each layer's incoming edges, their expected uses divided by their probabilities.
     counts: Vec<Vec<Lanes<S>>>,
     /// For each state, the fields of [`Moments`].
-    moments: Vec<[Lanes<S>; 4]>,
+    moments: Vec<[Lanes<S>; 6]>,
     /// The states' posteriors at the last steps.
     tile: Vec<[Lanes<S>; TILE]>,
 }
 
 impl<const TRAINING: bool> Pass for Forward<'_, TRAINING> {
-    type Ring = SumProduct;
+    type Semiring = SumProduct;
     type Cell = f64;
     type Sums = Expectations;
 
-    fn chain(&self) -> &Chain<'_, SumProduct> {
-        &self.chain
+    fn trellis(&self) -> &Trellis<'_, SumProduct> {
+        &self.trellis
     }
 
     #[inline(always)]
     fn run<S: Simd>(&self, groups: &mut [Group<f64>], scratch: &mut Scratch<S>) -> Expectations {
-        let (zero, states) = (scratch.zero, self.chain.model.states());
+        let (zero, states) = (scratch.zero, self.trellis.model.states());
         let edges = |layer: &Layer| if TRAINING { layer.incoming.len() } else { 0 };
-        let mut tally = Tally {
+        let mut totals = LaneSums {
             log_likelihood: 0.0,
-            counts: self.chain.forward.layers.iter().map(|layer| vec![zero; edges(layer)]).collect(),
-            moments: vec![[zero; 4]; states],
+            counts: self.trellis.forward.layers.iter().map(|layer| vec![zero; edges(layer)]).collect(),
+            moments: vec![[zero; 6]; states],
             tile: vec![[zero; TILE]; states],
         };
         for group in groups {
             let mut log_scales = zero;
-            for block in self.chain.blocks(group, scratch) {
-                self.chain.fill(group, block.clone(), scratch);
+            for block in self.trellis.blocks(group, scratch) {
+                self.trellis.fill(group, block.clone(), scratch);
                 if block.start == 0 {
-                    self.begin(group, scratch, &mut tally);
+                    self.begin(group, scratch, &mut totals);
                 }
-                log_scales = self.sweep(group, block, log_scales, scratch, &mut tally);
+                log_scales = self.sweep(group, block, log_scales, scratch, &mut totals);
             }
         }
-        self.add_lanes(tally)
+        self.add_lanes(totals)
     }
 }
 
 impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
-    fn new(chain: Chain<'a, SumProduct>) -> Self {
-        let layers = chain.forward.layers.iter().zip(&chain.backward.layers);
-        Self { twins: layers.map(|(forward, backward)| forward.nodes_in(backward)).collect(), chain }
+    fn new(trellis: Trellis<'a, SumProduct>) -> Self {
+        let layers = trellis.forward.layers.iter().zip(&trellis.backward.layers);
+        Self {
+            backward_nodes: layers.map(|(forward, backward)| forward.nodes_in(backward)).collect(),
+            trellis,
+        }
     }
 
     /// Sets each lane's first message, scaled so that its product with the backward one sums to one.
-    fn begin<S: Simd>(&self, group: &Group<f64>, scratch: &mut Scratch<S>, tally: &mut Tally<S>) {
+    fn begin<S: Simd>(&self, group: &Group<f64>, scratch: &mut Scratch<S>, totals: &mut LaneSums<S>) {
         scratch.alpha.fill(scratch.zero);
-        for (lane, stretch) in group.stretches.iter().enumerate() {
-            let (received, twins) = match group.opens {
+        for (lane, chunk) in group.chunks.iter().enumerate() {
+            let (received, backward_nodes) = match group.starts_sequence {
                 true => (&[1.0][..], &[0][..]),
-                false => (&stretch.forward.received[..], &self.twins[self.twins.len() - 1][..]),
+                false => {
+                    (&chunk.forward.received[..], &self.backward_nodes[self.backward_nodes.len() - 1][..])
+                }
             };
             let total: f64 = received
                 .iter()
-                .zip(twins)
-                .map(|(alpha, &twin)| alpha * scratch.beta[twin].values[lane])
+                .zip(backward_nodes)
+                .map(|(alpha, &node)| alpha * scratch.beta[node].values[lane])
                 .sum();
             scratch
                 .alpha
                 .iter_mut()
                 .zip(received)
                 .for_each(|(entry, alpha)| entry.values[lane] = alpha / total);
-            tally.log_likelihood -= (received.iter().sum::<f64>() / total).ln();
+            totals.log_likelihood -= (received.iter().sum::<f64>() / total).ln();
         }
     }
 
@@ -121,34 +126,34 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
         block: Range<usize>,
         mut log_scales: Lanes<S>,
         scratch: &mut Scratch<S>,
-        tally: &mut Tally<S>,
+        totals: &mut LaneSums<S>,
     ) -> Lanes<S> {
-        let layers = &self.chain.forward.layers;
-        let first_layer = layers.len() - self.chain.forward.layers_from(group.opens).len();
+        let layers = &self.trellis.forward.layers;
+        let first_layer = layers.len() - self.trellis.forward.layers_from(group.starts_sequence).len();
         let mut frames = &mut scratch.frames[..];
-        let mut running = group.stretches.partition_point(|stretch| stretch.probes.len() > block.start);
+        let mut running = group.chunks.partition_point(|chunk| chunk.probes.len() > block.start);
         let mut start = block.start;
         while start < block.end {
-            // The inner loop runs for as long as the layer stays, no stretch ends and the tile has room.
+            // The inner loop runs for as long as the layer stays, no chunk ends and the tile has room.
             let at = (first_layer + start).min(layers.len() - 1);
             let mut end = if at + 1 < layers.len() { start + 1 } else { block.end };
-            end = end.min(group.stretches[running - 1].probes.len());
+            end = end.min(group.chunks[running - 1].probes.len());
             if !TRAINING {
                 end = end.min((start + 1).next_multiple_of(TILE));
             }
             with_shape!(&layers[at], layer => for step in start..end {
                 let messages = (&scratch.alpha[..], &mut scratch.next[..]);
-                log_scales = log_scales + self.step(layer, at, step, &mut frames, messages, tally);
+                log_scales = log_scales + self.step(layer, at, step, &mut frames, messages, totals);
                 std::mem::swap(&mut scratch.alpha, &mut scratch.next);
             });
             if !TRAINING && (end % TILE == 0 || end == group.steps()) {
-                write_tile(&mut tally.tile, start / TILE * TILE, &mut group.stretches);
+                write_tile(&mut totals.tile, start / TILE * TILE, &mut group.chunks);
             }
-            while running > 0 && group.stretches[running - 1].probes.len() == end {
+            while running > 0 && group.chunks[running - 1].probes.len() == end {
                 running -= 1;
                 let alpha = &mut scratch.alpha[..layers[at].after];
-                tally.log_likelihood +=
-                    log_scales.values[running] + finish(&mut group.stretches[running], running, alpha);
+                totals.log_likelihood +=
+                    log_scales.values[running] + finish(&mut group.chunks[running], running, alpha);
             }
             start = end;
         }
@@ -164,104 +169,165 @@ impl<'a, const TRAINING: bool> Forward<'a, TRAINING> {
         step: usize,
         frames: &mut &mut [Lanes<S>],
         (alpha, next): (&[Lanes<S>], &mut [Lanes<S>]),
-        tally: &mut Tally<S>,
+        totals: &mut LaneSums<S>,
     ) -> Lanes<S> {
-        let (states, emissions) = (layer.states(), self.chain.model.emissions());
-        let nodes_ahead = if L::DENSE { states } else { self.chain.backward.layers[at].after };
+        let (states, emissions) = (layer.states(), self.trellis.model.emissions());
+        let nodes_ahead = if L::DENSE { states } else { self.trellis.backward.layers[at].after };
         let frame = Frame::take_first::<SumProduct>(frames, states, nodes_ahead);
-        let (evidence, twins, incoming) =
-            (frame.evidence(), &self.twins[at][..layer.after()], layer.incoming());
+        let (observation, backward_nodes, incoming) =
+            (frame.observation(), &self.backward_nodes[at][..layer.after()], layer.incoming());
         let (alpha, next) = (&alpha[..layer.before()], &mut next[..layer.after()]);
-        let counts = &mut tally.counts[at][..if TRAINING { incoming.len() } else { 0 }];
+        let counts = &mut totals.counts[at][..if TRAINING { incoming.len() } else { 0 }];
+        if TRAINING && !L::DENSE && !layer.layer().butterflies.is_empty() {
+            let butterflies = &layer.layer().butterflies;
+            let posteriors = count_butterflies(butterflies, &frame, backward_nodes, (alpha, next), counts);
+            for (state, &posterior) in posteriors.iter().enumerate() {
+                add_moments(
+                    &mut totals.moments[state],
+                    emissions,
+                    state,
+                    observation,
+                    frame.emitted(state),
+                    posterior,
+                );
+            }
+            return observation.log_scale;
+        }
         for state in 0..states {
-            let (emitted, mut posterior) = (frame.emitted(state), evidence.value.like(0.0));
+            let (emitted, mut posterior) = (frame.emitted(state), observation.value.like(0.0));
             for node in layer.nodes_of(state) {
-                let ahead = frame.ahead[if L::DENSE || !TRAINING { node } else { twins[node] }];
+                let emitted_beta =
+                    frame.emitted_beta[if L::DENSE || !TRAINING { node } else { backward_nodes[node] }];
                 let edges = layer.edges_into(node);
                 let counts = if TRAINING { &mut counts[edges.clone()] } else { &mut [] };
                 // Most nodes of a full automaton have one edge for each state, and that loop can be unrolled.
                 let arriving = match edges.len() == states {
-                    true => arrive::<S, TRAINING>(layer, &incoming[edges][..states], alpha, ahead, counts),
-                    false => arrive::<S, TRAINING>(layer, &incoming[edges], alpha, ahead, counts),
+                    true => sum_incoming::<S, TRAINING>(
+                        layer,
+                        &incoming[edges][..states],
+                        alpha,
+                        emitted_beta,
+                        counts,
+                    ),
+                    false => {
+                        sum_incoming::<S, TRAINING>(layer, &incoming[edges], alpha, emitted_beta, counts)
+                    }
                 };
                 next[node] = SumProduct::times_floored(arriving, emitted);
-                posterior = arriving.mul_add(ahead, posterior);
+                posterior = arriving.mul_add(emitted_beta, posterior);
             }
             if TRAINING {
-                add_moments(&mut tally.moments[state], emissions, state, evidence, posterior);
+                add_moments(&mut totals.moments[state], emissions, state, observation, emitted, posterior);
             } else {
-                tally.tile[state][step % TILE] = posterior;
+                totals.tile[state][step % TILE] = posterior;
             }
         }
-        evidence.log_scale
+        observation.log_scale
     }
 
-    fn add_lanes<S: Simd>(&self, tally: Tally<S>) -> Expectations {
-        let (model, total) = (self.chain.model, |lanes: &Lanes<S>| lanes.values.iter().sum::<f64>());
+    fn add_lanes<S: Simd>(&self, totals: LaneSums<S>) -> Expectations {
+        let (model, total) = (self.trellis.model, |lanes: &Lanes<S>| lanes.values.iter().sum::<f64>());
         if !TRAINING {
             return Expectations {
-                log_likelihood: tally.log_likelihood,
+                log_likelihood: totals.log_likelihood,
                 counts: Vec::new(),
                 moments: Vec::new(),
             };
         }
-        let mut sums = Expectations { log_likelihood: tally.log_likelihood, ..Expectations::zero(model) };
-        for (at, (layer, counts)) in self.chain.forward.layers.iter().zip(&tally.counts).enumerate() {
+        let mut sums = Expectations { log_likelihood: totals.log_likelihood, ..Expectations::zero(model) };
+        for (at, (layer, counts)) in self.trellis.forward.layers.iter().zip(&totals.counts).enumerate() {
             for ((edge, &cell), count) in layer.incoming.iter().zip(&layer.cells).zip(counts) {
                 sums.counts[at.min(model.order())][cell] += edge.weight * total(count);
             }
         }
-        for (sum, lanes) in sums.moments.iter_mut().zip(&tally.moments) {
-            let [mass, weight, first, second] = lanes.each_ref().map(total);
-            *sum = Moments { mass, weight, first, second };
+        for (sum, lanes) in sums.moments.iter_mut().zip(&totals.moments) {
+            let [mass, weight, first, second, log_spread, outliers] = lanes.each_ref().map(total);
+            *sum = Moments { mass, weight, first, second, log_spread, outliers };
         }
         sums
     }
 }
 
-/// What the edges into a node bring from `alpha`. In training, each edge's use is counted too.
+/// A training step on a full automaton of three states. Returns the states' posteriors.
 #[inline(always)]
-fn arrive<S: Simd, const COUNT: bool>(
+fn count_butterflies<S: Simd>(
+    butterflies: &[Butterfly],
+    frame: &Frame<S>,
+    backward_nodes: &[usize],
+    (alpha, next): (&[Lanes<S>], &mut [Lanes<S>]),
+    counts: &mut [Lanes<S>],
+) -> [Lanes<S>; 3] {
+    let (emitted, counts) =
+        ([frame.emitted(0), frame.emitted(1), frame.emitted(2)], counts.as_chunks_mut::<3>().0);
+    let mut posteriors = [emitted[0].like(0.0); 3];
+    for Butterfly { before, after, weights } in butterflies {
+        let from = [alpha[before[0]], alpha[before[1]], alpha[before[2]]];
+        for state in 0..3 {
+            let (node, [a, b, c]) = (after[state], weights[state]);
+            let emitted_beta = frame.emitted_beta[backward_nodes[node]];
+            let arriving = from[2].mul_add(from[2].like(c), from[1].mul_add(from[1].like(b), from[0] * a));
+            for (rank, count) in counts[node].iter_mut().enumerate() {
+                *count = from[rank].mul_add(emitted_beta, *count);
+            }
+            next[node] = SumProduct::times_floored(arriving, emitted[state]);
+            posteriors[state] = arriving.mul_add(emitted_beta, posteriors[state]);
+        }
+    }
+    posteriors
+}
+
+/// Sums `alpha` over the edges into a node. In training, each edge's use is counted too.
+#[inline(always)]
+fn sum_incoming<S: Simd, const COUNT: bool>(
     layer: impl Shape,
     edges: &[Edge],
     alpha: &[Lanes<S>],
-    ahead: Lanes<S>,
+    emitted_beta: Lanes<S>,
     counts: &mut [Lanes<S>],
 ) -> Lanes<S> {
-    let mut arriving = ahead.like(0.0);
+    let mut arriving = emitted_beta.like(0.0);
     for (rank, edge) in edges.iter().enumerate() {
-        let from = alpha[layer.far_end(edge, rank)];
+        let from = alpha[layer.other_node(edge, rank)];
         arriving = from.mul_add(from.like(edge.weight), arriving);
         if COUNT {
-            counts[rank] = from.mul_add(ahead, counts[rank]);
+            counts[rank] = from.mul_add(emitted_beta, counts[rank]);
         }
     }
     arriving
 }
 
+/// The vectorised form of [`Moments::of_probe`].
 #[inline(always)]
 fn add_moments<S: Simd>(
-    [mass, weight, first, second]: &mut [Lanes<S>; 4],
+    [mass, weight, first, second, log_spread, outliers]: &mut [Lanes<S>; 6],
     emissions: &Emissions,
     state: usize,
-    evidence: Evidence<S>,
+    observation: Observation<S>,
+    emitted: Lanes<S>,
     posterior: Lanes<S>,
 ) {
     let (zero, density) = (posterior.like(0.0), &emissions.densities[state]);
-    let (distance, mut influence) = (evidence.value - density.mean, posterior * evidence.weight);
-    if let Some(df) = emissions.df {
-        influence =
-            influence * (df + 1.0) / (squared_distance(density, evidence.value, evidence.weight) + df);
+    let mut in_core = observation.weight.if_greater(zero, posterior, zero);
+    if let Some(component) = &emissions.outliers {
+        let per_peak = posterior * observation.outlier_decay / emitted;
+        *outliers = per_peak.mul_add(zero.like(component.shared_peak()), *outliers);
+        in_core = (in_core - per_peak * outlier_peak(density, observation.value)).max(zero);
     }
-    *mass = *mass + evidence.weight.if_greater(zero, posterior, zero);
-    *weight = *weight + influence;
-    *first = influence.mul_add(distance, *first);
-    *second = (influence * distance).mul_add(distance, *second);
+    let (distance, mut irls_weight) = (observation.value - density.mean, in_core * observation.weight);
+    if let Some(df) = emissions.df {
+        let spread = squared_z(density, observation.value, observation.weight) * df.recip() + 1.0;
+        irls_weight = irls_weight * (1.0 + df.recip()) / spread;
+        *log_spread = in_core.mul_add(spread.ln(), *log_spread);
+    }
+    *mass = *mass + in_core;
+    *weight = *weight + irls_weight;
+    *first = irls_weight.mul_add(distance, *first);
+    *second = (irls_weight * distance).mul_add(distance, *second);
 }
 
-/// Divides out rounding drift, so that no probability exceeds one, and moves the tile to the stretches' columns.
+/// Divides out rounding drift, so that no probability exceeds one, and moves the tile to the chunks' columns.
 #[inline(always)]
-fn write_tile<S: Simd>(tile: &mut [[Lanes<S>; TILE]], first_step: usize, stretches: &mut [Stretch<f64>]) {
+fn write_tile<S: Simd>(tile: &mut [[Lanes<S>; TILE]], first_step: usize, chunks: &mut [Chunk<f64>]) {
     for step in 0..TILE {
         let mut total = tile[0][step];
         for state in &tile[1..] {
@@ -272,8 +338,8 @@ fn write_tile<S: Simd>(tile: &mut [[Lanes<S>; TILE]], first_step: usize, stretch
             state[step] = (state[step] * inverse).min(total.like(1.0));
         }
     }
-    for (lane, stretch) in stretches.iter_mut().enumerate().take(LANES) {
-        for (column, state) in stretch.output.iter_mut().zip(&*tile) {
+    for (lane, chunk) in chunks.iter_mut().enumerate().take(LANES) {
+        for (column, state) in chunk.output.iter_mut().zip(&*tile) {
             let cells = column.get_mut(first_step..).unwrap_or_default();
             if let Some(whole) = cells.first_chunk_mut() {
                 *whole = std::array::from_fn::<_, TILE, _>(|step| state[step].values[lane]);
@@ -284,10 +350,10 @@ fn write_tile<S: Simd>(tile: &mut [[Lanes<S>; TILE]], first_step: usize, stretch
     }
 }
 
-/// Sends a stretch's last message on, silences its lane, and returns the logarithm of the message's sum.
-fn finish<S>(stretch: &mut Stretch<f64>, lane: usize, alpha: &mut [Lanes<S>]) -> f64 {
-    if !stretch.closes {
-        stretch.forward.sent = message::<SumProduct, S>(alpha, lane);
+/// Sends a chunk's last message on, zeroes its lane, and returns the logarithm of the message's sum.
+fn finish<S>(chunk: &mut Chunk<f64>, lane: usize, alpha: &mut [Lanes<S>]) -> f64 {
+    if !chunk.ends_sequence {
+        chunk.forward.sent = message::<SumProduct, S>(alpha, lane);
     }
     let total: f64 = alpha.iter().map(|entry| entry.values[lane]).sum();
     set_lane(alpha, lane, &[], 0.0);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::semiring::Semiring;
+use super::semiring::{Semiring, SumProduct};
 use super::shape::Shape;
 use crate::Profile;
 use crate::context::MAX_STATES;
@@ -14,39 +14,34 @@ use crate::simd::{LANES, Lanes, Simd};
 pub struct Probes<'a> {
     values: [&'a [f64]; LANES],
     weights: Option<[&'a [f64]; LANES]>,
-    densities: &'a [Density],
-    df: Option<f64>,
+    emissions: &'a Emissions,
 }
 
 #[derive(Clone, Copy)]
-pub struct Evidence<S> {
-    /// 0 where missing.
+pub struct Observation<S> {
+    /// The value and the weight are both 0 for a missing probe.
     pub value: Lanes<S>,
-    /// 0 where missing.
     pub weight: Lanes<S>,
     /// The logarithm of the factor that was taken out of the emissions.
     pub log_scale: Lanes<S>,
+    /// The outliers' density relative to its peak, scaled as the emissions are.
+    pub outlier_decay: Lanes<S>,
 }
 
 impl<'a> Probes<'a> {
     pub fn new(profile: &Profile<'a>, emissions: &'a Emissions, lanes: &[Range<usize>; LANES]) -> Self {
         let cut = |column: &'a [f64]| lanes.each_ref().map(|probes| &column[probes.clone()]);
-        Self {
-            values: cut(profile.values()),
-            weights: profile.weights().map(cut),
-            densities: &emissions.densities,
-            df: emissions.df,
-        }
+        Self { values: cut(profile.values()), weights: profile.weights().map(cut), emissions }
     }
 
-    /// A step's evidence and each state's emission, scaled to bring a message of the `typical` size back near one.
+    /// A step's observation and each state's emission, scaled to bring a message of the `typical` size back near one.
     #[inline(always)]
     pub fn emit<R: Semiring, S: Simd>(
         &self,
         step: usize,
         states: usize,
         typical: Lanes<S>,
-    ) -> (Evidence<S>, [Lanes<S>; MAX_STATES]) {
+    ) -> (Observation<S>, [Lanes<S>; MAX_STATES]) {
         let (zero, one, lowest) = (typical.like(0.0), typical.like(1.0), typical.like(f64::NEG_INFINITY));
         let values = gather(zero, &self.values, step, f64::NAN);
         let (value, present) =
@@ -58,32 +53,51 @@ impl<'a> Probes<'a> {
             (weight, log_scale) = (present * weights, weights.ln().mul_add(present * 0.5, log_scale));
         }
         let (mut emitted, mut largest) = ([zero; MAX_STATES], lowest);
-        for (log, density) in emitted[..states].iter_mut().zip(&self.densities[..states]) {
-            let squared = squared_distance(density, value, weight);
-            let (fall, rate) = match self.df {
-                None => (squared, -0.5),
-                Some(df) => (squared.mul_add(one.like(df.recip()), one).ln(), -0.5 * (df + 1.0)),
+        let densities = &self.emissions.densities[..states];
+        for (state, density) in densities.iter().enumerate() {
+            let squared_z = squared_z(density, value, weight);
+            let (deviance, slope) = match self.emissions.df {
+                None => (squared_z, -0.5),
+                Some(df) => (squared_z.mul_add(one.like(df.recip()), one).ln(), -0.5 * (df + 1.0)),
             };
-            *log = fall.mul_add(one.like(rate), present * density.log_peak);
-            largest = largest.max(*log);
+            emitted[state] = deviance.mul_add(one.like(slope), present * density.log_peak);
+            largest = largest.max(emitted[state]);
         }
-        for emitted in &mut emitted[..states] {
-            *emitted = R::times(R::from_log(*emitted - largest), factor);
+        let Some(outliers) = &self.emissions.outliers else {
+            for emitted in &mut emitted[..states] {
+                *emitted = R::times(R::from_log(*emitted - largest), factor);
+            }
+            return (
+                Observation { value, weight, log_scale: log_scale + largest, outlier_decay: zero },
+                emitted,
+            );
+        };
+        // The outliers keep every density far from underflow, so the largest need not be taken out.
+        let decay = present / (value * value).mul_add(weight * outliers.scale.powi(-2), one);
+        for (state, density) in densities.iter().enumerate() {
+            let mixture = decay.mul_add(outlier_peak(density, value), SumProduct::from_log(emitted[state]));
+            emitted[state] = R::times(R::from_density(mixture), factor);
         }
-        (Evidence { value, weight, log_scale: log_scale + largest }, emitted)
+        (Observation { value, weight, log_scale, outlier_decay: decay * factor }, emitted)
     }
 }
 
 #[inline(always)]
+pub fn outlier_peak<S: Simd>(density: &Density, value: Lanes<S>) -> Lanes<S> {
+    let [below, above] = density.outlier_peaks;
+    value.if_greater(value.like(0.0), value.like(above), value.like(below))
+}
+
+#[inline(always)]
 fn gather<S: Simd>(mut lanes: Lanes<S>, columns: &[&[f64]; LANES], step: usize, padding: f64) -> Lanes<S> {
-    for (lane, column) in lanes.values.iter_mut().zip(columns) {
-        *lane = column.get(step).copied().unwrap_or(padding);
+    for (lane, column) in columns.iter().enumerate() {
+        lanes.values[lane] = column.get(step).copied().unwrap_or(padding);
     }
     lanes
 }
 
 #[inline(always)]
-pub fn squared_distance<S: Simd>(density: &Density, value: Lanes<S>, weight: Lanes<S>) -> Lanes<S> {
+pub fn squared_z<S: Simd>(density: &Density, value: Lanes<S>, weight: Lanes<S>) -> Lanes<S> {
     let distance = value - density.mean;
     distance * distance * (weight * density.precision)
 }
@@ -91,17 +105,18 @@ pub fn squared_distance<S: Simd>(density: &Density, value: Lanes<S>, weight: Lan
 /// One step's part of a block's buffer.
 pub struct Frame<'a, S> {
     /// For each node after the step, its emission times its backward message.
-    pub ahead: &'a mut [Lanes<S>],
-    /// The evidence and then the emissions, where the forward pass needs them.
+    pub emitted_beta: &'a mut [Lanes<S>],
+    /// The observation and then the emissions, where the forward pass needs them.
     kept: &'a mut [Lanes<S>],
 }
 
-const EVIDENCE: usize = 3;
+/// The number of vectors in an [`Observation`].
+const OBSERVATION: usize = 4;
 
 impl<'a, S: Simd> Frame<'a, S> {
     #[inline(always)]
     pub fn size<R: Semiring>(states: usize, nodes: usize) -> usize {
-        nodes + if R::KEEPS_EMISSIONS { EVIDENCE + states } else { 0 }
+        nodes + if R::KEEPS_EMISSIONS { OBSERVATION + states } else { 0 }
     }
 
     #[inline(always)]
@@ -117,25 +132,32 @@ impl<'a, S: Simd> Frame<'a, S> {
 
     #[inline(always)]
     fn new(vectors: Option<&'a mut [Lanes<S>]>, nodes: usize) -> Self {
-        let (ahead, kept) = vectors.expect("a frame for each step").split_at_mut(nodes);
-        Self { ahead, kept }
+        let (emitted_beta, kept) = vectors.expect("a frame for each step").split_at_mut(nodes);
+        Self { emitted_beta, kept }
     }
 
     #[inline(always)]
-    pub fn keep(&mut self, evidence: Evidence<S>, emitted: &[Lanes<S>]) {
-        (self.kept[0], self.kept[1], self.kept[2]) = (evidence.value, evidence.weight, evidence.log_scale);
-        for (kept, &emitted) in self.kept[EVIDENCE..].iter_mut().zip(emitted) {
-            *kept = emitted;
+    pub fn keep(&mut self, observation: Observation<S>, emitted: &[Lanes<S>]) {
+        (self.kept[0], self.kept[1], self.kept[2]) =
+            (observation.value, observation.weight, observation.log_scale);
+        self.kept[3] = observation.outlier_decay;
+        for (state, &emitted) in emitted.iter().enumerate() {
+            self.kept[OBSERVATION + state] = emitted;
         }
     }
 
     #[inline(always)]
-    pub fn evidence(&self) -> Evidence<S> {
-        Evidence { value: self.kept[0], weight: self.kept[1], log_scale: self.kept[2] }
+    pub fn observation(&self) -> Observation<S> {
+        Observation {
+            value: self.kept[0],
+            weight: self.kept[1],
+            log_scale: self.kept[2],
+            outlier_decay: self.kept[3],
+        }
     }
 
     #[inline(always)]
     pub fn emitted(&self, state: usize) -> Lanes<S> {
-        self.kept[EVIDENCE + state]
+        self.kept[OBSERVATION + state]
     }
 }

@@ -1,26 +1,26 @@
-//! Runs a pass over all stretches until neighbours agree on the messages between them.
+//! Runs a pass over all chunks until neighbours agree on the messages between them.
 
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::backward::{Chain, Scratch};
+use super::backward::{Scratch, Trellis};
+use super::chunk::{Chunk, Group, Messages, WarmUp, pack};
 use super::semiring::Semiring;
-use super::stretch::{Group, Messages, Stretch, WarmUp, pack};
 use crate::simd::{self, Simd, WithSimd};
 use crate::{Monitor, Profile, Result};
 
-/// Each round carries true messages one stretch further. After these, a model is taken never to forget.
+/// Each round carries true messages one chunk further. After these, the chunks are mended in order.
 const PARALLEL_ROUNDS: usize = 6;
 
 pub trait Pass: Sync {
-    type Ring: Semiring;
+    type Semiring: Semiring;
     type Cell: Send;
     type Sums: Send;
 
-    fn chain(&self) -> &Chain<'_, Self::Ring>;
+    fn trellis(&self) -> &Trellis<'_, Self::Semiring>;
 
-    /// Fills the stretches' output and sent messages from the messages that they received.
+    /// Fills the chunks' output and sent messages from the messages that they received.
     fn run<S: Simd>(&self, groups: &mut [Group<Self::Cell>], scratch: &mut Scratch<S>) -> Self::Sums;
 }
 
@@ -32,7 +32,7 @@ pub fn run<P: Pass>(
     warm_up: &mut WarmUp,
     monitor: &Monitor,
 ) -> Result<Vec<P::Sums>> {
-    let batches = pack(profile, pass.chain().forward.steady().after, *warm_up, output);
+    let batches = pack(profile, pass.trellis().forward.steady().after, *warm_up, output);
     let batches = batches.into_iter().map(|groups| Batch { groups, sums: None, stale: true }).collect();
     let mut work = Work { pass, profile, monitor, warm_up: *warm_up, batches };
     let seams = work.seams();
@@ -40,7 +40,7 @@ pub fn run<P: Pass>(
     for round in 0..PARALLEL_ROUNDS {
         let mut changed = false;
         for &seam in &seams {
-            changed |= work.pass_back(seam) | work.pass_on(seam);
+            changed |= work.send_backward(seam) | work.send_forward(seam);
         }
         if round == 0 {
             let stale = work.batches.iter().filter(|batch| batch.stale).count();
@@ -52,12 +52,12 @@ pub fn run<P: Pass>(
         work.refresh_all()?;
     }
     for &(left, right) in seams.iter().rev() {
-        if work.pass_back((left, right)) {
+        if work.send_backward((left, right)) {
             work.refresh(left.batch)?;
         }
     }
     for &(left, right) in &seams {
-        if work.pass_on((left, right)) {
+        if work.send_forward((left, right)) {
             work.refresh(right.batch)?;
         }
     }
@@ -87,14 +87,14 @@ struct Work<'a, 'o, P: Pass> {
 }
 
 impl<'o, P: Pass> Work<'_, 'o, P> {
-    /// The stretches on both sides of each seam, in genome order.
+    /// The chunks on both sides of each seam, in genome order.
     fn seams(&self) -> Vec<(Place, Place)> {
         let mut places = Vec::new();
         for (batch, Batch { groups, .. }) in self.batches.iter().enumerate() {
-            for (group, Group { stretches, .. }) in groups.iter().enumerate() {
+            for (group, Group { chunks, .. }) in groups.iter().enumerate() {
                 let place = |lane| Place { batch, group, lane };
                 places.extend(
-                    stretches.iter().enumerate().map(|(lane, s)| (s.probes.start, s.closes, place(lane))),
+                    chunks.iter().enumerate().map(|(lane, s)| (s.probes.start, s.ends_sequence, place(lane))),
                 );
             }
         }
@@ -102,35 +102,35 @@ impl<'o, P: Pass> Work<'_, 'o, P> {
         places.windows(2).filter(|pair| !pair[0].1).map(|pair| (pair[0].2, pair[1].2)).collect()
     }
 
-    fn pass_on(&mut self, (left, right): (Place, Place)) -> bool {
-        self.deliver(left, right, |stretch| &mut stretch.forward)
+    fn send_forward(&mut self, (left, right): (Place, Place)) -> bool {
+        self.deliver(left, right, |chunk| &mut chunk.forward)
     }
 
-    fn pass_back(&mut self, (left, right): (Place, Place)) -> bool {
-        self.deliver(right, left, |stretch| &mut stretch.backward)
+    fn send_backward(&mut self, (left, right): (Place, Place)) -> bool {
+        self.deliver(right, left, |chunk| &mut chunk.backward)
     }
 
-    /// Gives `to` the message that `from` sent, and returns true, unless it has worked from as good a one.
+    /// Gives `to` the message that `from` sent if it differs from the one that `to` used, and returns whether it did.
     fn deliver(
         &mut self,
         from: Place,
         to: Place,
-        direction: impl for<'s> Fn(&'s mut Stretch<'o, P::Cell>) -> &'s mut Messages,
+        direction: impl for<'s> Fn(&'s mut Chunk<'o, P::Cell>) -> &'s mut Messages,
     ) -> bool {
-        let ring = &self.pass.chain().ring;
-        let sent = std::mem::take(&mut direction(self.stretch(from)).sent);
-        let received = &mut direction(self.stretch(to)).received;
-        let differs = !sent.iter().zip(&*received).all(|(&a, &b)| ring.agree(a, b));
+        let semiring = &self.pass.trellis().semiring;
+        let sent = std::mem::take(&mut direction(self.chunk(from)).sent);
+        let received = &mut direction(self.chunk(to)).received;
+        let differs = !sent.iter().zip(&*received).all(|(&a, &b)| semiring.agree(a, b));
         if differs {
             received.clone_from(&sent);
             self.batches[to.batch].stale = true;
         }
-        direction(self.stretch(from)).sent = sent;
+        direction(self.chunk(from)).sent = sent;
         differs
     }
 
-    fn stretch(&mut self, place: Place) -> &mut Stretch<'o, P::Cell> {
-        &mut self.batches[place.batch].groups[place.group].stretches[place.lane]
+    fn chunk(&mut self, place: Place) -> &mut Chunk<'o, P::Cell> {
+        &mut self.batches[place.batch].groups[place.group].chunks[place.lane]
     }
 
     fn refresh_all(&mut self) -> Result<()> {
@@ -169,13 +169,13 @@ impl<P: Pass> WithSimd for Worker<'_, '_, '_, P> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Result<()> {
-        let chain = self.pass.chain();
-        let mut scratch = Scratch::new(simd, self.profile, chain);
+        let trellis = self.pass.trellis();
+        let mut scratch = Scratch::new(simd, self.profile, trellis);
         for batch in self.batches {
             self.monitor.check()?;
             if batch.sums.is_none() {
                 for group in &mut batch.groups {
-                    chain.guess_messages(group, self.warm_up, &mut scratch);
+                    trellis.guess_messages(group, self.warm_up, &mut scratch);
                 }
             }
             batch.sums = Some(self.pass.run(&mut batch.groups, &mut scratch));

@@ -1,4 +1,4 @@
-//! The two arithmetics that the passes share: sums of probabilities, and maxima of their logarithms.
+//! The two semirings that the passes share: sum-product for forward-backward, and max-sum for Viterbi.
 
 use crate::hmm::Hmm;
 use crate::simd::{Lanes, Simd};
@@ -8,11 +8,11 @@ pub const FLOOR: f64 = 1e-120;
 
 /// Whether the floor is harmless. One state can replace another in a path at a cost of at most `order + 1`
 /// rarest transitions, so the paths that the floor inflates stay negligible while that cost is far above it.
-pub fn can_sum(model: &Hmm) -> bool {
-    worst_detour(model) > FLOOR * 1e20
+pub fn is_safe_to_scale(model: &Hmm) -> bool {
+    rarest_detour(model) > FLOOR * 1e20
 }
 
-fn worst_detour(model: &Hmm) -> f64 {
+fn rarest_detour(model: &Hmm) -> f64 {
     let rarest = model.tables().iter().flatten().copied().fold(1.0, f64::min);
     rarest.powi(model.order() as i32 + 1)
 }
@@ -25,8 +25,10 @@ pub trait Semiring: Sync {
 
     fn new(model: &Hmm) -> Self;
     fn from_probability(probability: f64) -> f64;
-    /// An emission from its logarithm, which is at most 0.
+    /// An emission from its logarithm.
     fn from_log<S: Simd>(log: Lanes<S>) -> Lanes<S>;
+    /// An emission from its density, which is positive.
+    fn from_density<S: Simd>(density: Lanes<S>) -> Lanes<S>;
     fn times<S: Simd>(a: Lanes<S>, b: Lanes<S>) -> Lanes<S>;
     /// `a` times `b`, plus `c`.
     fn times_plus<S: Simd>(a: Lanes<S>, b: Lanes<S>, c: Lanes<S>) -> Lanes<S>;
@@ -40,7 +42,7 @@ pub trait Semiring: Sync {
 }
 
 pub struct SumProduct {
-    /// No future can lift an entry this small to any weight.
+    /// A message's entry this small stays negligible whatever data follow.
     negligible: f64,
 }
 
@@ -50,7 +52,7 @@ impl Semiring for SumProduct {
     const KEEPS_EMISSIONS: bool = true;
 
     fn new(model: &Hmm) -> Self {
-        Self { negligible: 1e-14 * worst_detour(model) }
+        Self { negligible: 1e-14 * rarest_detour(model) }
     }
 
     fn from_probability(probability: f64) -> f64 {
@@ -60,6 +62,11 @@ impl Semiring for SumProduct {
     #[inline(always)]
     fn from_log<S: Simd>(log: Lanes<S>) -> Lanes<S> {
         log.max(log.like(FLOOR.ln())).exp()
+    }
+
+    #[inline(always)]
+    fn from_density<S: Simd>(density: Lanes<S>) -> Lanes<S> {
+        density
     }
 
     #[inline(always)]
@@ -112,6 +119,11 @@ impl Semiring for MaxSum {
     }
 
     #[inline(always)]
+    fn from_density<S: Simd>(density: Lanes<S>) -> Lanes<S> {
+        density.ln()
+    }
+
+    #[inline(always)]
     fn times<S: Simd>(a: Lanes<S>, b: Lanes<S>) -> Lanes<S> {
         a + b
     }
@@ -126,7 +138,7 @@ impl Semiring for MaxSum {
         a + b
     }
 
-    /// Logarithms do not leave their range within a stretch.
+    /// Logarithms do not leave their range within a chunk.
     #[inline(always)]
     fn rescaling<S: Simd>(typical: Lanes<S>) -> (Lanes<S>, Lanes<S>) {
         (typical.like(-0.0), typical.like(-0.0))

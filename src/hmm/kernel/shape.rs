@@ -73,7 +73,7 @@ pub trait Shape: Copy {
 
     /// The far end of the `rank`-th edge into or out of a node.
     #[inline(always)]
-    fn far_end(self, edge: &Edge, rank: usize) -> usize {
+    fn other_node(self, edge: &Edge, rank: usize) -> usize {
         if Self::DENSE { rank } else { edge.node }
     }
 }

@@ -1,27 +1,27 @@
 //! The best path. The backward pass has scored the best way on from every node, so it is followed greedily.
 //!
-//! A stretch's forward messages name one node each: where its path enters, and where it leaves.
+//! A chunk's forward messages name one node each: where its path enters, and where it leaves.
 
 use std::ops::Range;
 
 use super::automaton::Layer;
-use super::backward::{Chain, Scratch, layer_at};
+use super::backward::{Scratch, Trellis, layer_at};
+use super::chunk::{Group, WarmUp};
 use super::frame::Frame;
 use super::seams::{self, Pass};
 use super::semiring::{MaxSum, Semiring};
 use super::shape::{Shape, with_shape};
-use super::stretch::{Group, WarmUp};
 use crate::hmm::Hmm;
 use crate::simd::{LANES, Lanes, Simd};
 use crate::{Monitor, Profile, Result};
 
 pub struct Viterbi<'a> {
-    chain: Chain<'a, MaxSum>,
+    trellis: Trellis<'a, MaxSum>,
 }
 
 impl<'a> Viterbi<'a> {
     pub fn new(model: &'a Hmm) -> Self {
-        Self { chain: Chain::for_decoding(model) }
+        Self { trellis: Trellis::for_decoding(model) }
     }
 
     pub fn path(&self, profile: &Profile, monitor: &Monitor) -> Result<Vec<u8>> {
@@ -33,18 +33,18 @@ impl<'a> Viterbi<'a> {
     /// The node at which each lane's path enters.
     fn enter<S>(&self, group: &mut Group<u8>, scratch: &Scratch<S>) -> [usize; LANES] {
         let mut nodes = [0; LANES];
-        for (lane, stretch) in group.stretches.iter_mut().enumerate().filter(|_| !group.opens) {
-            let received = &mut stretch.forward.received;
+        for (lane, chunk) in group.chunks.iter_mut().enumerate().filter(|_| !group.starts_sequence) {
+            let received = &mut chunk.forward.received;
             let score = |node: usize| received[node] + scratch.beta[node].values[lane];
             nodes[lane] =
                 (1..received.len()).fold(0, |best, node| if score(node) > score(best) { node } else { best });
-            *received = self.only(nodes[lane]);
+            *received = self.one_hot(nodes[lane]);
         }
         nodes
     }
 
-    fn only(&self, node: usize) -> Vec<f64> {
-        let nodes = 0..self.chain.forward.steady().after;
+    fn one_hot(&self, node: usize) -> Vec<f64> {
+        let nodes = 0..self.trellis.forward.steady().after;
         nodes.map(|other| if other == node { MaxSum::ONE } else { MaxSum::ZERO }).collect()
     }
 
@@ -56,19 +56,16 @@ impl<'a> Viterbi<'a> {
         nodes: &mut [usize; LANES],
         scratch: &mut Scratch<S>,
     ) {
-        let layers = self.chain.backward.layers_from(group.opens);
+        let layers = self.trellis.backward.layers_from(group.starts_sequence);
         let mut frames = &mut scratch.frames[..];
         let mut paths: [&mut [u8]; LANES] = Default::default();
-        paths
-            .iter_mut()
-            .zip(&mut group.stretches)
-            .for_each(|(path, stretch)| *path = &mut *stretch.output[0]);
+        paths.iter_mut().zip(&mut group.chunks).for_each(|(path, chunk)| *path = &mut *chunk.output[0]);
         for step in block.clone() {
             let layer = layer_at(layers, step);
             if step + 1 >= layers.len() && layer.is_dense() {
                 return follow_dense(layer, step..block.end, frames, nodes, &mut paths);
             }
-            with_shape!(layer, layer => step_on(layer, step, &mut frames, nodes, &mut paths));
+            with_shape!(layer, layer => follow_step(layer, step, &mut frames, nodes, &mut paths));
         }
     }
 }
@@ -91,8 +88,8 @@ fn follow_dense<S: Simd>(
         steps.clone().step_by(TILE).zip(frames.as_chunks::<3>().0[..steps.len()].chunks(TILE))
     {
         let mut state = std::hint::black_box(&tile)[TILE - 1];
-        for (chosen, ahead) in tile.iter_mut().zip(frames) {
-            let mut scores = *ahead;
+        for (chosen, emitted_beta) in tile.iter_mut().zip(frames) {
+            let mut scores = *emitted_beta;
             for (next, score) in scores.iter_mut().enumerate() {
                 let lower = state.if_greater(zero, one.like(weights[3 + next]), one.like(weights[next]));
                 *score = *score + state.if_greater(one, one.like(weights[6 + next]), lower);
@@ -117,53 +114,53 @@ fn follow_dense<S: Simd>(
 }
 
 #[inline(always)]
-fn step_on<S: Simd>(
+fn follow_step<S: Simd>(
     layer: impl Shape,
     step: usize,
     frames: &mut &mut [Lanes<S>],
     nodes: &mut [usize; LANES],
     paths: &mut [&mut [u8]; LANES],
 ) {
-    let ahead = Frame::take_first::<MaxSum>(frames, layer.states(), layer.after()).ahead;
+    let emitted_beta = Frame::take_first::<MaxSum>(frames, layer.states(), layer.after()).emitted_beta;
     let outgoing = layer.outgoing();
     for lane in 0..LANES {
         let Some(cell) = paths[lane].get_mut(step) else { break };
         let edges = &outgoing[nodes[lane] * layer.states()..][..layer.states()];
-        let score =
-            |state: usize| edges[state].weight + ahead[layer.far_end(&edges[state], state)].values[lane];
+        let score = |state: usize| {
+            edges[state].weight + emitted_beta[layer.other_node(&edges[state], state)].values[lane]
+        };
         let (mut best, mut best_score) = (0, score(0));
         for state in 1..layer.states() {
             (best, best_score) =
                 if score(state) > best_score { (state, score(state)) } else { (best, best_score) };
         }
-        (*cell, nodes[lane]) = (best as u8, layer.far_end(&edges[best], best));
+        (*cell, nodes[lane]) = (best as u8, layer.other_node(&edges[best], best));
     }
 }
 
 impl Pass for Viterbi<'_> {
-    type Ring = MaxSum;
+    type Semiring = MaxSum;
     type Cell = u8;
     type Sums = ();
 
-    fn chain(&self) -> &Chain<'_, MaxSum> {
-        &self.chain
+    fn trellis(&self) -> &Trellis<'_, MaxSum> {
+        &self.trellis
     }
 
     #[inline(always)]
     fn run<S: Simd>(&self, groups: &mut [Group<u8>], scratch: &mut Scratch<S>) {
         for group in groups {
             let mut nodes = [0; LANES];
-            for block in self.chain.blocks(group, scratch) {
-                self.chain.fill(group, block.clone(), scratch);
+            for block in self.trellis.blocks(group, scratch) {
+                self.trellis.fill(group, block.clone(), scratch);
                 if block.start == 0 {
                     nodes = self.enter(group, scratch);
                 }
                 self.follow(group, block, &mut nodes, scratch);
             }
-            for (stretch, node) in
-                group.stretches.iter_mut().zip(nodes).filter(|(stretch, _)| !stretch.closes)
+            for (chunk, node) in group.chunks.iter_mut().zip(nodes).filter(|(chunk, _)| !chunk.ends_sequence)
             {
-                stretch.forward.sent = self.only(node);
+                chunk.forward.sent = self.one_hot(node);
             }
         }
     }

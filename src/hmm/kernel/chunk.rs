@@ -1,4 +1,4 @@
-//! Cuts a profile into stretches and packs them into lanes. The cuts depend on the data alone.
+//! Cuts a profile into chunks and packs them into lanes. The cuts depend on the data alone.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -28,45 +28,44 @@ impl WarmUp {
     }
 }
 
-pub struct Stretch<'a, Cell> {
+pub struct Chunk<'a, Cell> {
     pub probes: Range<usize>,
-    /// Whether its sequence ends with it.
-    pub closes: bool,
+    pub ends_sequence: bool,
     /// Its part of each output column.
     pub output: Vec<&'a mut [Cell]>,
-    /// Empty at the ends of a sequence. The largest entry of each is one.
+    /// Messages are empty at the ends of a sequence, and else scaled so that their largest entry is one.
     pub forward: Messages,
     pub backward: Messages,
 }
 
-/// What a stretch was given at one of its ends, and what it made of that at the other.
+/// The message that enters a chunk at one end, and the one that leaves it at the other.
 #[derive(Default)]
 pub struct Messages {
     pub received: Vec<f64>,
     pub sent: Vec<f64>,
 }
 
-/// Up to [`LANES`] stretches that are stepped through together, the longest first.
+/// Up to [`LANES`] chunks that are stepped through together, the longest first.
 pub struct Group<'a, Cell> {
-    pub stretches: Vec<Stretch<'a, Cell>>,
+    pub chunks: Vec<Chunk<'a, Cell>>,
     /// Whether they all begin their sequences; otherwise none does.
-    pub opens: bool,
+    pub starts_sequence: bool,
 }
 
 impl<Cell> Group<'_, Cell> {
     pub fn steps(&self) -> usize {
-        self.stretches[0].probes.len()
+        self.chunks[0].probes.len()
     }
 
     /// The probes that `part` picks for each lane; none for the unused lanes.
-    pub fn lanes(&self, part: impl Fn(&Stretch<Cell>) -> Range<usize>) -> [Range<usize>; LANES] {
-        std::array::from_fn(|lane| self.stretches.get(lane).map_or(0..0, &part))
+    pub fn lanes(&self, part: impl Fn(&Chunk<Cell>) -> Range<usize>) -> [Range<usize>; LANES] {
+        std::array::from_fn(|lane| self.chunks.get(lane).map_or(0..0, &part))
     }
 }
 
-/// Batches of groups, each about as much work as one group of full stretches.
+/// Batches of groups, each about as much work as one group of full chunks.
 ///
-/// Stretches grow with the size of a message, so that the seams take the same memory at any order.
+/// Chunks grow with the size of a message, so that the seams take the same memory at any order.
 pub fn pack<'a, Cell>(
     profile: &Profile,
     nodes: usize,
@@ -82,11 +81,17 @@ pub fn pack<'a, Cell>(
         ends.extend((0..count).map(|part| (part == 0, part + 1 == count)));
     }
     let (mut opening, mut continuing) = (Vec::new(), Vec::new());
-    for ((output, probes), (opens, closes)) in split_columns(output, &parts).into_iter().zip(parts).zip(ends)
+    for ((output, probes), (starts_sequence, ends_sequence)) in
+        split_columns(output, &parts).into_iter().zip(parts).zip(ends)
     {
-        let stretch =
-            Stretch { probes, closes, output, forward: Messages::default(), backward: Messages::default() };
-        if opens { &mut opening } else { &mut continuing }.push(stretch);
+        let chunk = Chunk {
+            probes,
+            ends_sequence,
+            output,
+            forward: Messages::default(),
+            backward: Messages::default(),
+        };
+        if starts_sequence { &mut opening } else { &mut continuing }.push(chunk);
     }
     let (mut batches, mut steps) = (vec![Vec::new()], 0);
     for group in groups(opening, true).chain(groups(continuing, false)) {
@@ -100,11 +105,11 @@ pub fn pack<'a, Cell>(
     batches
 }
 
-fn groups<Cell>(mut stretches: Vec<Stretch<Cell>>, opens: bool) -> impl Iterator<Item = Group<Cell>> {
-    stretches.sort_by_key(|stretch| Reverse(stretch.probes.len()));
-    let mut rest = stretches.into_iter().peekable();
+fn groups<Cell>(mut chunks: Vec<Chunk<Cell>>, starts_sequence: bool) -> impl Iterator<Item = Group<Cell>> {
+    chunks.sort_by_key(|chunk| Reverse(chunk.probes.len()));
+    let mut rest = chunks.into_iter().peekable();
     std::iter::from_fn(move || {
         rest.peek()?;
-        Some(Group { stretches: rest.by_ref().take(LANES).collect(), opens })
+        Some(Group { chunks: rest.by_ref().take(LANES).collect(), starts_sequence })
     })
 }
