@@ -84,9 +84,7 @@ def gene_table(calls: Calls, features: pl.DataFrame | None, segments: pl.DataFra
     if features is None and isinstance(calls, Result):
         features = probe_genes(calls.probes)
     if features is None:
-        raise InputError(
-            "the probes name no genes; give an annotation as features, or with `parsicnv genes --features FILE`"
-        )
+        raise InputError("the probes name no genes; pass features, or run `parsicnv genes --features FILE`")
     features = checked_features(features, segments)
     if (
         "type" in features.columns
