@@ -18,7 +18,7 @@ QUOTED_COMMAND = re.compile(r"`parsicnv ([a-z]+)([^`]*)`")
 
 def flags_of(command):
     parser = argparse.ArgumentParser()
-    parser.set_defaults(arguments=[command])
+    parser.set_defaults(arguments=[command, "--a-flag-of-any-method"])
     import_module(f"parsicnv.cli.{command}").configure(parser)
     return {flag for action in parser._actions for flag in action.option_strings}
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import parsicnv as pc
-from parsicnv.analysis import BuildWarning
+from parsicnv.analysis.annotation import BuildWarning
 
 
 class Page(HTMLParser):

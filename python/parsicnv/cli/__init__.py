@@ -78,8 +78,8 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         if name in arguments[:1]:
             module = import_module(f"{__name__}.{name}")
             command.set_defaults(run=module.run, arguments=list(arguments))
-            module.configure(command)
             command.add_argument("-v", "--verbose", action="store_true", help="log each step and its time")
+            module.configure(command)
     return parser
 
 

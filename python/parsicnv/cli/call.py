@@ -25,6 +25,7 @@ from parsicnv.cli.settings import (
     coverage_options,
 )
 from parsicnv.errors import InputError
+from parsicnv.files.digest import digesting_ahead
 from parsicnv.methods.registry import METHOD_NAMES
 
 if TYPE_CHECKING:
@@ -77,6 +78,11 @@ def _add_allele_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    with digesting_ahead(path for path in args.inputs if path.suffix.lower() not in (".bam", ".cram")):
+        return _call(args)
+
+
+def _call(args: argparse.Namespace) -> int:
     from parsicnv.cli.summary import print_run
     from parsicnv.pipeline.cohort import call_files
     from parsicnv.pipeline.inputs import AlleleOptions

@@ -24,10 +24,6 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def refuse_overwriting(inputs: Iterable[Path], output: Path | None) -> None:
-    """Every command's inputs are protected by `main`."""
-
-
 def add_table_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="TSV", help="by default, standard output")
 

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _evaluations(args: argparse.Namespace) -> Iterator[Evaluation]:
-    options = given(args, "evaluate") | {"state": args.state, "coverage": args.coverage}
+    options = given(args, "evaluate") | given(args, "truth")
     if not (folder := studies.result_folder(args)):
         segments = studies.read_calls(args.calls, args)
         truth = studies.read_truth(args, set(segments["sample"]))

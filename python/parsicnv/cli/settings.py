@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from parsicnv import io
 from parsicnv.cli.flags import Flags, file_or_name, flag_name, given, number_or
 from parsicnv.errors import InputError
 from parsicnv.methods.registry import METHOD_NAMES, load_model, method_class
@@ -35,9 +36,12 @@ def add_method_options(
     peek = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     peek.add_argument("--method", nargs="?")
     peek.add_argument("-h", "--help", action="store_true")
-    asked = peek.parse_known_args(parser.get_default("arguments"))[0]
+    asked, rest = peek.parse_known_args(parser.get_default("arguments"))
     chosen = [name for name in methods if name == asked.method or len(methods) == 1]
-    others = [] if asked.help else [name for name in methods if name not in chosen]
+    # Loading every method takes time, which is spent only if some flag is not one of the command's own.
+    flags = {word.partition("=")[0] for word in rest if word.startswith("--")}
+    needs_others = not asked.help and not flags <= parser._option_string_actions.keys()
+    others = [name for name in methods if name not in chosen and needs_others]
     taken = set(skip)
     for name in (*chosen, *others):
         method = method_class(name)
@@ -121,12 +125,10 @@ def add_genome_options(parser: argparse.ArgumentParser) -> None:
 
 def chosen_genome(args: argparse.Namespace) -> "Genome":
     from parsicnv.data.genome import Genome
-    from parsicnv.io import read_features
-    from parsicnv.io.read.sample_sheet import read_sample_sheet
 
     options = given(args, "genome")
-    options |= {name: read_features(path) for name, path in options.items() if isinstance(path, Path)}
+    options |= {name: io.read_features(path) for name, path in options.items() if isinstance(path, Path)}
     if getattr(args, "sample_sheet", None):
         facts = {fact: options.get(fact) for fact in ("sex", "purity", "ploidy")}
-        options |= read_sample_sheet(args.sample_sheet, facts)
+        options |= io.read_sample_sheet(args.sample_sheet, facts)
     return Genome(**options)

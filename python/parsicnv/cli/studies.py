@@ -1,17 +1,16 @@
 """What the commands that study calls share: their inputs, and their choice of table."""
 
 import argparse
-import inspect
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from parsicnv.analysis.truth import label_probes
 from parsicnv.cli.console import add_table_output
 from parsicnv.cli.filters import add_filter_options, filtered
+from parsicnv.cli.flags import Flags
 from parsicnv.cli.reading import add_reading_options, reading_options
 from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError, listed
@@ -22,24 +21,6 @@ from parsicnv.io.table.source import stem
 from parsicnv.results.folder import ResultFolder
 
 CALLS_HELP = "a result folder, or any tool's segments (SEG, .cns, BED or a table)"
-
-
-class Keywords:
-    """Offers a function's keywords as options, with the same defaults."""
-
-    def __init__(self, parser: argparse.ArgumentParser, verb: Callable[..., Any]) -> None:
-        self._parser, self._keywords = parser, inspect.signature(verb).parameters
-
-    def add(self, name: str, help: str, **how: Any) -> None:
-        default = self._keywords[name].default
-        shown = " ".join(map(str, default)) if isinstance(default, tuple) else default
-        usual: dict[str, Any] = {"type": str if default is None else type(default), "default": default}
-        help += "" if default is None else f" (default: {shown})"
-        self._parser.add_argument(
-            f"--{name.replace('_', '-')}",
-            help=help,
-            **({"default": default} if "action" in how else usual) | how,
-        )
 
 
 def add_cohort(parser: argparse.ArgumentParser) -> None:
@@ -71,10 +52,9 @@ def add_calls_with_probes(parser: argparse.ArgumentParser) -> None:
 def add_truth_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--truth", type=Path, metavar="FILE", help="reference regions, or probes with a truth column")
-    add("--state", choices=("loss", "gain"), help="score only this state; regions without a state have it")
-    Keywords(parser, label_probes).add(
-        "coverage", "how much of a probe the regions must cover", metavar="SHARE"
-    )
+    keyword = Flags(parser, "truth", label_probes).add
+    keyword("state", "score only this state; regions without a state have it", choices=("loss", "gain"))
+    keyword("coverage", "how much of a probe the regions must cover", metavar="SHARE")
 
 
 def add_features(
@@ -100,14 +80,6 @@ def add_features(
 def add_table_choice(parser: argparse.ArgumentParser, tables: Sequence[str], default: str) -> None:
     parser.add_argument("--table", choices=tables, help=f"which table to write (default: {default})")
     add_table_output(parser)
-
-
-def keywords(args: argparse.Namespace, names: str) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in names.split()}
-
-
-def protect_inputs(args: argparse.Namespace, *further_outputs: str | None) -> None:
-    """Every command's inputs are protected by `main`."""
 
 
 def read_calls(path: Path, args: argparse.Namespace) -> pl.DataFrame:

@@ -42,8 +42,7 @@ def run(args: argparse.Namespace) -> None:
         found = sweep(
             reading.probes,
             **given(args, "sweep"),
-            state=args.state,
-            coverage=args.coverage,
+            **given(args, "truth"),
             threads=args.threads,
             method=PHMM(**method_options(args)),
             truth=read_truth(args, reading.samples),

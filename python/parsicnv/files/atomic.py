@@ -8,8 +8,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import polars as pl
-
 from parsicnv.errors import InputError
 
 DRAFT_PREFIX = ".parsicnv-draft-"
@@ -65,11 +63,13 @@ def draft_beside(target: Path) -> Path:
 @contextmanager
 def writing(path: str | os.PathLike[str]) -> Iterator[None]:
     """Names the user's path, not the draft's, in the error of a failed write."""
+    from polars.exceptions import ComputeError
+
     try:
         yield
     except WriteError:
         raise
-    except (OSError, pl.exceptions.ComputeError) as error:
+    except (OSError, ComputeError) as error:
         raise WriteError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from None
 
 

@@ -2,13 +2,35 @@
 
 import hashlib
 import json
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 _END_BYTES = 2**16
 
+_started: dict[Path, Future[str]] = {}
+
 
 def file_digest(path: Path) -> str:
     """The SHA-256 of the file."""
+    return started.result() if (started := _started.pop(path, None)) else _sha256(path)
+
+
+@contextmanager
+def digesting_ahead(paths: Iterable[Path]) -> Iterator[None]:
+    """Works these digests out on another core, while a command is still loading its libraries."""
+    background = ThreadPoolExecutor(1)
+    _started.update({path: background.submit(_sha256, path) for path in paths if os.path.isfile(path)})  # noqa: PTH113
+    try:
+        yield
+    finally:
+        _started.clear()
+        background.shutdown(wait=False, cancel_futures=True)
+
+
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -10,7 +10,8 @@ from parsicnv.data.frames import Samples, chosen_samples
 from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError
 from parsicnv.methods.registry import load_model
-from parsicnv.results.layout import FRAMES, MODEL, PROBES, RUN, SAMPLES, SampleRecord, read_run, scan
+from parsicnv.results.layout import FRAMES, MODEL, PROBES, RUN, SAMPLES, SampleRecord, read_run
+from parsicnv.results.parquet import scan
 from parsicnv.results.result import CHROMOSOMES, Result, stack
 from parsicnv.runtime.forks import refuse_dead_pool
 

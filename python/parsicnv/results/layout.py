@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import polars as pl
-
 from parsicnv.errors import InputError
 from parsicnv.files.digest import file_digest
 
@@ -102,11 +100,6 @@ class DamagedRunError(InputError):
 
 def write_run(path: Path, content: Mapping[str, object]) -> None:
     _write_json(path, {"format": FORMAT, "version": FORMAT_VERSION, **content})
-
-
-def scan(path: Path | list[Path], **options: Any) -> pl.LazyFrame:
-    """Parquet files, whose paths Polars must not take for patterns."""
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False, **options)
 
 
 def _lists_samples(samples: object) -> bool:

@@ -18,7 +18,7 @@ from parsicnv.files.names import file_names, name_with_digest, safe_name
 from parsicnv.methods.base import Model
 from parsicnv.results import layout
 from parsicnv.results.layout import MERGED_AS_TSV, MODEL, PROBES, RECORD, RUN, SAMPLES, Json, SampleRecord
-from parsicnv.results.merging import merge_as_parquet, merge_as_tsv
+from parsicnv.results.parquet import merge_as_parquet, merge_as_tsv
 
 _LOCK = ".parsicnv-lock"
 _ROW_GROUP = 2**20
@@ -65,7 +65,10 @@ class FolderWriter:
             draft.mkdir()
             for name, frame in frames.items():
                 frame.write_parquet(
-                    draft / f"{name}.parquet", compression="lz4", statistics=False, row_group_size=_ROW_GROUP
+                    draft / f"{name}.parquet",
+                    compression="snappy",
+                    statistics=False,
+                    row_group_size=_ROW_GROUP,
                 )
             if model:
                 (draft / MODEL).write_text(model.to_json(), encoding="utf-8")

@@ -1,16 +1,21 @@
-"""Joins the samples' frames into the tables of a result folder, without holding a cohort in memory."""
+"""Reads the samples' Parquet files, and merges them without holding a cohort in memory."""
 
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from parsicnv.files.tsv import dump_tsv
-from parsicnv.results.layout import scan
 
 # Small samples are written together, since each write has a fixed cost.
 _ROWS_AT_ONCE = 200_000
+
+
+def scan(path: Path | list[Path], **options: Any) -> pl.LazyFrame:
+    """Parquet files, whose paths Polars must not take for patterns."""
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False, **options)
 
 
 def merge_as_parquet(parts: list[Path], target: Path) -> None:
@@ -18,7 +23,7 @@ def merge_as_parquet(parts: list[Path], target: Path) -> None:
         shutil.copyfile(parts[0], target)
         return
     merged = scan(parts, schema=_common_schema(parts), missing_columns="insert")
-    merged.sink_parquet(target, compression="lz4", statistics=True)
+    merged.sink_parquet(target, compression="snappy", statistics=True)
 
 
 def merge_as_tsv(parts: list[Path], target: Path) -> None:

@@ -1,0 +1,13 @@
+from .read.features import read_features as read_features
+from .read.formats.counts import group_inputs as group_inputs
+from .read.formats.registry import FORMATS as FORMATS
+from .read.options import ReadOptions as ReadOptions
+from .read.pedigree import read_pedigree as read_pedigree
+from .read.probes import read_input as read_input
+from .read.probes import read_probes as read_probes
+from .read.reading import Reading as Reading
+from .read.sample_sheet import read_sample_sheet as read_sample_sheet
+from .read.segments import read_segments as read_segments
+from .read.tables import read_table as read_table
+from .read.tracks import read_track as read_track
+from .write.exports import export as export
