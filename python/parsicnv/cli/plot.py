@@ -46,6 +46,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "bands": {**_FILE, "help": "UCSC's cytobands, for an ideogram"},
     "ylim": {"type": float, "nargs": 2, "metavar": ("LOW", "HIGH"), "help": "the log-ratios shown"},
     "extreme": {"action": "store_true", "help": "frequency: count deep losses and amplifications alone"},
+    "n_samples": {"type": int, "help": "frequency: the cohort's size, if a list lacks samples without calls"},
     "limit": {"type": float, "help": "heatmap: the log-ratio with the deepest colour; by default 1"},
     "cluster": {
         "action": argparse.BooleanOptionalAction,

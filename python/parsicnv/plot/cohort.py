@@ -28,6 +28,7 @@ def frequency(
     genes: pl.DataFrame | None = None,
     labels: Names = None,
     extreme: bool = False,
+    n_samples: int | None = None,
     max_q: float = 0.05,
     ax: Axes | None = None,
 ) -> Axes:
@@ -38,13 +39,14 @@ def frequency(
         genes: From `read_features`, for `place` and `labels`. By default those that a result's probes name.
         labels: The genes to label.
         extreme: Count deep losses and amplifications alone.
+        n_samples: The size of the cohort, for a list of calls that lacks the samples without any.
     """
     if genes is None and (place or labels) and isinstance(source, Result):
         genes = probe_genes(source.probes)
     if isinstance(source, Result) or "state" in getattr(source, "columns", ()):
-        source = recurrence.frequency(source, extreme=extreme)
-    elif extreme:
-        raise InputError("these frequencies are counted already; extreme needs a result or segments")
+        source = recurrence.frequency(source, extreme=extreme, n_samples=n_samples)
+    elif extreme or n_samples:
+        raise InputError("these frequencies are counted already; extreme and n_samples need segments")
     track = as_regions(table_of(source, "track", ["loss", "gain"], "the frequencies"), "the frequencies")
     genes = None if genes is None else checked_genes(genes, track)
     ruler = Ruler.over([track], place, genes)

@@ -17,6 +17,8 @@ from parsicnv.plot.ruler import Ruler
 
 _MAX_LABELS, _MAX_GENES_NAMED = 12, 3
 _STRONG_CLASSES = ("deep_loss", "amplification")
+# A call on few genes is labelled if it has at least half the level of one copy gained in every cell.
+_LEAST_LEVEL = 0.29
 # These sizes are in points.
 _TEXT, _LINE_HEIGHT = 7.5, 10
 # A label tries these places in turn, each a line and a shift in its own widths.
@@ -69,7 +71,7 @@ def labels_at(genes: pl.DataFrame, steps: pl.DataFrame, ruler: Ruler) -> list[La
 def with_headroom(limits: tuple[float, float], labels: Sequence[Label]) -> tuple[float, float]:
     """The limits of a y-axis, widened on each side that has labels."""
     low, high = limits
-    room = 0.1 * (high - low)
+    room = 0.16 * (high - low)
     return (
         low - room * any(label.level < 0 for label in labels),
         high + room * any(label.level >= 0 for label in labels),
@@ -122,7 +124,8 @@ def _labels_of_calls(calls: pl.DataFrame, genes: pl.DataFrame, ruler: Ruler) -> 
     hits = hits.group_by("row", maintain_order=True).agg(pl.col("name").unique(maintain_order=True))
     calls = with_class(calls)[hits["row"]].with_columns(names=hits["name"])
     is_strong = pl.col("class").is_in(_STRONG_CLASSES)
-    calls = calls.filter((pl.col("names").list.len() <= _MAX_GENES_NAMED) | is_strong).drop_nulls("log2")
+    is_focal = (pl.col("names").list.len() <= _MAX_GENES_NAMED) & (pl.col("log2").abs() >= _LEAST_LEVEL)
+    calls = calls.filter(is_focal | is_strong).drop_nulls("log2")
     calls, start, end = ruler.place(calls.sort(-pl.col("log2").abs(), maintain_order=True))
     middles = (start.clip(*ruler.limits) + end.clip(*ruler.limits)) / 2
     labels, named = list[Label](), set[str]()

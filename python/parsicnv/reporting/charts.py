@@ -28,8 +28,8 @@ class Chart:
     y_label: str
     x_limits: tuple[float, float]
     y_limits: tuple[float, float]
-    width: int = 240
-    height: int = 170
+    width: int = 210
+    height: int = 150
     is_logarithmic: bool = False
     """Whether y is the decimal logarithm of the numbers that the axis shows."""
     shapes: list[Shape] = field(default_factory=list)
@@ -84,15 +84,18 @@ def histogram_chart(histogram: Histogram) -> Chart:
 
 
 def bias_charts(bias: pl.DataFrame) -> Iterator[Chart]:
-    for kind, of_kind in bias.partition_by("bins", as_dict=True).items():
-        reach = bias_reach(of_kind)
-        for (covariate,), curves in of_kind.sort("value").partition_by("covariate", as_dict=True).items():
-            x, name = curves["value"].to_numpy(), COVARIATES.get(str(covariate), str(covariate))
-            chart = Chart(f"{kind[0]} bins".capitalize(), name, "bias (log₂)", (x[0], x[-1]), (-reach, reach))
-            for stage, color in STAGE_COLORS.items():
-                chart.add_line(x, curves[stage].to_numpy(), color)
-                chart.key[stage] = color
-            yield chart
+    """A chart for each covariate of one kind of bins."""
+    reach, caption = bias_reach(bias), f"{bias['bins'][0]} bins".capitalize()
+    for part in bias.partition_by("covariate"):
+        curves, covariate = part.sort("value"), part["covariate"][0]
+        x = curves["value"].to_numpy()
+        chart = Chart(
+            caption, COVARIATES.get(covariate, covariate), "bias (log₂)", (x[0], x[-1]), (-reach, reach)
+        )
+        for stage, color in STAGE_COLORS.items():
+            chart.add_line(x, curves[stage].to_numpy(), color)
+            chart.key[stage] = color
+        yield chart
 
 
 def purity_chart(surface: PuritySurface, solutions: pl.DataFrame | None) -> Chart:

@@ -74,7 +74,7 @@ def sample_fragment(result: Result) -> str:
         posterior=_posterior(tables["diagnostics"]) if "diagnostics" in tables else None,
         normalization=_labelled(row, _NORMALIZATION),
         tumour=_labelled(row, _TUMOUR),
-        bias=list(bias_charts(tables["bias"])) if "bias" in tables else [],
+        bias=map(bias_charts, tables["bias"].partition_by("bins")) if "bias" in tables else [],
         purity=purity_chart(PuritySurface.of(tables["purity_grid"]), solutions) if has_grid else None,
         solutions=None if solutions is None else solutions.drop("sample"),
     )
