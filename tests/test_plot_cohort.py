@@ -69,6 +69,12 @@ def test_a_feature_that_names_several_genes_is_found_by_each(panel):
     assert pc.plot.region(panel, "CPM", genes=genes).get_xlim() == (760_000, 1_320_000)
 
 
+def test_close_genes_share_a_tick_above_the_heat_map(panel):
+    genes = pl.DataFrame({"chrom": "1", "start": [10, 2_000_000, 900], "name": ["A", "C", "B"]})
+    ax = pc.plot.heatmap(panel, genes=genes.with_columns(end=pl.col("start") + 500), labels=["A", "B", "C"])
+    assert [label.get_text() for label in ax.child_axes[0].get_xticklabels()] == ["A, B", "C"]
+
+
 def test_a_doubtful_baseline_shows_its_rival(panel):
     samples = panel.samples.with_columns(
         qc_flags=pl.lit("doubtful baseline"), rival_shift=pl.col("shift") + 0.5

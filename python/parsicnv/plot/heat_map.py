@@ -165,9 +165,20 @@ def _draw_axes(ax: Axes, names: list[str], ruler: Ruler, marked: pl.DataFrame | 
     ruler.draw(ax)
     label(ax, y="" if named else f"{len(names):,} samples")
     if marked is not None:
-        marked, start, end = ruler.place(marked)
-        above = ax.secondary_xaxis("top")
-        texts = list(map(plain, marked["name"]))
-        above.set_xticks((start + end) / 2, texts, size=SMALL, color=INK, style="italic", rotation=90)
-        above.spines[:].set_visible(False)
+        _mark_genes(ax, marked, ruler)
     ax.set_title(ruler.title, loc="left", fontsize=LARGE, color=INK)
+
+
+def _mark_genes(ax: Axes, genes: pl.DataFrame, ruler: Ruler) -> None:
+    """Names the genes above the map. Those too close together for a name each share one tick."""
+    genes, start, end = ruler.place(genes)
+    ticks = pl.DataFrame({"x": (start + end) / 2, "name": genes["name"]}).sort("x")
+    is_apart = pl.col("x").diff().fill_null(0) > SMALL * ruler.span / points_across(ax)
+    ticks = ticks.group_by(tick=is_apart.cum_sum(), maintain_order=True).agg(
+        pl.mean("x"), pl.col("name").str.join(", ")
+    )
+    above = ax.secondary_xaxis("top")
+    above.set_xticks(
+        ticks["x"], list(map(plain, ticks["name"])), size=SMALL, color=INK, style="italic", rotation=90
+    )
+    above.spines[:].set_visible(False)
