@@ -115,7 +115,7 @@ def test_a_parent_is_not_taken_for_a_normal(saved):
 
 def test_a_pair_that_cannot_be_told_apart_needs_a_name(saved):
     path = saved(vcf(["a", "b"], sequenced(*[genotypes(1).mean(0)] * 2)))
-    with pytest.raises(pc.InputError, match="name the normal with --normal"):
+    with pytest.raises(pc.InputError, match=r"name the normal.* --normal NAME"):
         pc.read_alleles(path)
     with pytest.raises(pc.InputError, match=r"the normal c is neither a file nor .*: a, b"):
         pc.read_alleles(path, normal="c")

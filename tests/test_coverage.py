@@ -126,6 +126,36 @@ def test_a_cram_file_gives_what_its_bam_file_gives(tmp_path, bam, fasta, saved, 
     assert_frame_equal(pc.coverage(cram, **options), pc.coverage(bam, **options))
 
 
+@pytest.mark.parametrize("option", ["version=3.0", "multi_seq_per_slice=1", "no_ref=1"])
+def test_a_cram_file_may_hold_odd_reads(tmp_path, fasta, saved, option):
+    whole = Read("chr1", 100, bases=GENOME["chr1"][100:150].upper(), qualities="I" * 50)
+    reads = [
+        whole._replace(flag=0x63, mate_start=120, fragment=70, name="pair"),
+        whole._replace(qualities="*"),
+        Read("chr1", 110),
+        whole._replace(
+            flag=0x93,
+            start=120,
+            mate_start=100,
+            fragment=-70,
+            name="pair",
+            bases=GENOME["chr1"][120:170].upper(),
+        ),
+        whole._replace(start=130, cigar="*", flag=4),
+        whole._replace(start=140, cigar="50S"),
+        # This one hangs over the end, as reads on a circular genome do.
+        whole._replace(start=LENGTHS["chr1"] - 20, bases=GENOME["chr1"][-20:].upper() + "N" * 30),
+        Read("*", -1, "*", flag=4, bases="ACGT", qualities="IIII"),
+    ]
+    sites = [
+        (chrom, at, GENOME[chrom][at].upper(), "T") for chrom in ["chr1"] for at in (105, 125, 145, 20_499)
+    ]
+    options = {"fasta": fasta, "bin_size": 1000, "sites": saved("s.vcf", vcf(sites))}
+    cram = write_reads(tmp_path / "a.cram", LENGTHS, reads, "-T", fasta, "-O", f"cram,{option}")
+    bam = write_reads(tmp_path / "a.bam", LENGTHS, reads)
+    assert_frame_equal(pc.coverage(cram, **options), pc.coverage(bam, **options))
+
+
 def test_any_size_of_off_target_bins_gets_its_own_reads(bam, saved):
     counts = pc.coverage(bam, targets=saved("t.bed", TARGETS), bin_size=1234)
     assert counts["end"][0] == 1234
@@ -268,6 +298,14 @@ class TestBadInput:
             content = path.read_bytes()
             with pytest.raises(pc.InputError, match=r"cut\.\w+: the file is truncated"):
                 pc.coverage(saved("cut" + path.suffix, content[: int(kept * len(content))]), fasta=fasta)
+
+    def test_a_cram_file_whose_header_lacks_a_contig(self, fasta, saved, tmp_path, capfd):
+        cram = write_reads(tmp_path / "s1.cram", LENGTHS, READS, "-T", fasta, "-O", "cram,level=0")
+        with pytest.raises(pc.InputError, match="damaged: its reads do not fit its header"):
+            pc.coverage(
+                saved("a.cram", cram.read_bytes().replace(b"@SQ\tSN:chr2", b"@CO\tSN:chr2")), fasta=fasta
+            )
+        assert not capfd.readouterr().err
 
     def test_a_last_read_that_is_cut_short_in_whole_blocks(self, bam, saved):
         short = saved("short", gzip.compress(gzip.decompress(bam.read_bytes())[:-9]))

@@ -1,10 +1,12 @@
 //! Reads a CRAM file on all threads, a container each. Its reference comes from a local FASTA file or nowhere.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 
 use noodles::cram::io::reader::Container;
 use noodles::{cram, fasta, sam};
@@ -92,7 +94,7 @@ pub fn count(
         let (mut counter, mut container) = (tally.counter(), Container::default());
         loop {
             let Some((size, bases)) = queue().take(&mut container)? else { return Ok(counter.totals) };
-            count_container(&container, header, &bases, &mut counter)
+            without_panic(|| count_container(&container, header, &bases, &mut counter))
                 .inspect_err(|_| queue().reader = None)?;
             monitor.advance(size)?;
         }
@@ -113,6 +115,25 @@ fn count_container(
         records.map_err(explain_mismatch)?.iter().try_for_each(|record| counter.add(record))?;
     }
     Ok(())
+}
+
+/// noodles panics where the parts of a file contradict each other, as when reads lie on a contig that the header
+/// lacks. That is the file's fault, so it becomes an error, and the panic's own report is not printed.
+fn without_panic(decode: impl FnOnce() -> Result<()>) -> Result<()> {
+    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+    static QUIET_HOOK: Once = Once::new();
+    QUIET_HOOK.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !DECODING.get() {
+                report(panic);
+            }
+        }));
+    });
+    DECODING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(false);
+    outcome.unwrap_or_else(|_| Err(damaged("its reads do not fit its header or its reference")))
 }
 
 /// Each slice holds a checksum of its stretch of the reference.

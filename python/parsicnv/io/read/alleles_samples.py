@@ -127,7 +127,7 @@ def _evident_normal(samples: SitesBySample, tumour: str | None) -> str | None:
     if max(only_skewed) < 3 * min(only_skewed) + 10:
         raise InputError(
             f"{listed(names)} may be a tumour and its normal, but neither the header nor the alleles tell"
-            " which is which; name the normal with --normal"
+            " which is which; name the normal, as in `parsicnv call --normal NAME`"
         )
     normal = names[int(np.argmin(only_skewed))]
     _log.info("took %s as the normal, as its alleles are balanced where the other sample's are not", normal)

@@ -12,6 +12,7 @@ from parsicnv.io.read.options import ReadOptions
 from parsicnv.io.read.places import PLACE, Coordinates, drop_unplaced, sample_names
 from parsicnv.io.read.probes import read_input
 from parsicnv.io.read.roles import PLACE_ROLES, Roles, assign, chosen_columns, describe_columns, require_place
+from parsicnv.io.read.values import marked_sample
 from parsicnv.io.table import FilePath, Table, cells, stem
 
 # Each sample's rows: their places, and some of the ALLELE_COLUMNS.
@@ -29,8 +30,6 @@ _FURTHER_NAMES = {
 _NAMES = {role: ROLES[role] for role in ("sample", *PLACE_ROLES, "probe")} | {
     name: (*SIGNALS[name], *_FURTHER_NAMES[name]) for name in ALLELE_COLUMNS
 }
-_B_ALLELE = r"b[ ._]?allele[ ._]?freq(?:uency)?|baf"
-_SAMPLE_BAF = re.compile(rf"(.+?)[ ._:-]+(?:{_B_ALLELE})|(?:{_B_ALLELE})[ ._:(-]+(.+?)\)?", re.IGNORECASE)
 _ARRAY_LOG_RATIO = re.compile(r"logrratio|log2ratio")
 
 
@@ -84,7 +83,7 @@ def read_allele_table(table: Table, path: FilePath, options: ReadOptions) -> Sit
         frame = frame.with_columns(sample_names(table, roles["sample"], frame)[0])
     frame = drop_unplaced(frame, path, "site")
 
-    shared = [name for name in named if not wide or name.startswith(NORMAL)]
+    shared = [pl.col(name) for name in named if not wide or name.startswith(NORMAL)]
     if len(wide) > 1 or (wide and "sample" not in roles):
         return {
             name: frame.select(*PLACE, pl.col(f"baf {column}").alias("baf"), *shared)
@@ -101,11 +100,7 @@ def _fraction_columns(table: Table, roles: Roles, options: ReadOptions) -> dict[
     """In a table with a column for each sample, such as ASCAT's, those columns and their samples' names."""
     used = {*roles.values(), *chosen_columns(table, options.columns, "ignore")}
     free = [column for column in range(len(table.names)) if column not in used]
-    marked = {
-        column: match[1] or match[2]
-        for column in free
-        if (match := _SAMPLE_BAF.fullmatch(table.names[column]))
-    }
+    marked = {column: name for column in free if (name := marked_sample(table.names[column], "baf"))}
     columns = chosen_columns(table, options.columns, "value") or list(marked)
     if not columns and table.has_header and "sample" not in roles:
         unknown = (column for column in free if not names_annotation(table.names[column]))

@@ -107,12 +107,12 @@ def _values(
         if name in layout:
             formats_by_place.setdefault(layout[name], []).append(text)
     cell = pl.col(str(column))
-    choices = (
+    choices = [
         pl.when(pl.col("format").is_in(formats)).then(
             cell.str.split_exact(":", field).struct[field].str.split_exact(",", place).struct[place]
         )
         for (field, place), formats in formats_by_place.items()
-    )
+    ]
     query = variants.lazy().select(
         pl.coalesce(choices).str.strip_chars().replace([".", ""], None).alias(name)
     )
