@@ -277,9 +277,10 @@ class ProbeTable:
         for column, name in zip(self.values.samples, names, strict=False):
             own = {measure: column, **dict(sorted(self.values.own_signals.get(column, {}).items()))}
             values, *signals = (frame[str(index)].alias(signal) for signal, index in own.items())
-            sample = pl.Series("sample", [name]).new_from_index(0, frame.height)
-            first = frame["sample"] if has_sample_column else sample
-            parts.append(pl.DataFrame([first, *places, values, *shared, *signals]))
+            part = pl.DataFrame([*places, values, *shared, *signals])
+            # A literal column takes no memory for its rows.
+            sample = frame["sample"] if has_sample_column else pl.lit(name, pl.String).alias("sample")
+            parts.append(part.select_seq(sample, pl.all()))
         return pl.concat(parts, how="diagonal", rechunk=False), names
 
     def _headed_samples(self) -> list[str]:
