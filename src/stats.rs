@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use crate::Profile;
-pub use crate::noise::{MIN_NOISE, standard_deviation as noise};
 use crate::simd::{Simd, WithSimd, dispatch};
 
 /// Turns a median absolute deviation into a Gaussian standard deviation.

@@ -57,6 +57,14 @@ def test_unplaced_contigs_and_organelles_change_neither_baseline_nor_noise():
     assert (beside["shift"], beside["noise"]) == (alone["shift"], alone["noise"])
 
 
+def test_an_organelle_is_called_against_its_own_level():
+    result = pc.call(genome({"1": 0, "2": 0, "MT": 3 + block(-1)}), pc.LeastSquares())
+    assert result.calls.select("chrom", "state", "n_probes").rows() == [("MT", "loss", 40)]
+    assert result.calls["normal_log2"][0] == pytest.approx(3, abs=0.03)
+    lettered = genome({"A": 0, "B": 0, "C": 1, "D": 0, "M": 0})
+    assert calls(pc.call(lettered, pc.LeastSquares())) == [("C", "gain")]
+
+
 @pytest.mark.parametrize("method", [pc.Auto, pc.PHMM])
 def test_a_tie_is_named_and_shows_in_the_probabilities(method):
     probes = chromosomes(*[-0.3, 0.3] * 3)

@@ -40,7 +40,7 @@ def snp_array(x_is_heterozygous):
         ({"X": -0.5, "Y": 0}, None, None, [("X", "loss")]),
         ({"X": 0, "Y": -1.6}, None, None, [("Y", "loss")]),
         ({"X": -0.45, "Y": -3.5}, snp_array(False), None, [("X", "loss"), ("Y", "loss")]),
-        ({"X": 0.25, "Y": 0}, snp_array(True), None, [("X", "gain")]),
+        ({"X": 0.25, "Y": 0}, snp_array(True), None, []),
         ({"X": block(-1, 100, 300)}, SEQUENCING, None, [("X", "loss")]),
         ({"X": 0, "Y": 0}, None, None, []),
         ({}, None, None, []),

@@ -60,8 +60,11 @@ def likely_sex_chromosomes(names: Collection[str]) -> set[str]:
     return {name for name, key in keys.items() if key in ("y", "z", "w") or (key == "x" and not x_is_ten)}
 
 
-def is_organelle(name: str) -> bool:
-    return chrom_key(name) in _ORGANELLES
+def likely_organelles(names: Collection[str]) -> set[str]:
+    """Mitochondria and plastids, unless C and M are among chromosomes lettered from A, as in some yeasts."""
+    keys = {name: chrom_key(name) for name in names}
+    is_lettered = {"a", "b", "c"} <= set(keys.values())
+    return {name for name, key in keys.items() if key in _ORGANELLES and not is_lettered}
 
 
 def _counts_in_roman(keys: Iterable[str]) -> bool:

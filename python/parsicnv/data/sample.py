@@ -90,7 +90,7 @@ class Sample:
     germline_copies: Indices | None = None
     """Each sequence's copies in normal cells, where some have other than 2; see `normal_copies`."""
     normal_levels: Floats | None = None
-    """What was taken from each sequence beyond `shift`, if a sex chromosome was moved."""
+    """What was taken from each sequence beyond `shift`, if a sex chromosome or organelle was moved."""
     rival: RivalBaseline | None = None
     failed_bins: Indices | None = None
     """The probes that are missing because they were empty by failure."""

@@ -3,9 +3,12 @@
 from dataclasses import replace
 from typing import Final, Literal
 
+import numpy as np
+
 from parsicnv import _core
+from parsicnv.data.chromosomes import likely_organelles
 from parsicnv.data.sample import RivalBaseline, Sample
-from parsicnv.preprocess.empty_bins import lowest_with_reads
+from parsicnv.preprocess.empty_bins import EMPTY_LEVEL, lowest_with_reads
 
 Center = Literal["auto", "median", "mode", "none"] | float
 CENTERS: Final = ("auto", "median", "mode", "none")
@@ -31,3 +34,15 @@ def baseline_of(sample: Sample, center: Center) -> Sample:
         return replace(sample, shift=found.log2)
     rival = RivalBaseline(distance=found.rival_log2 - found.log2, probability=found.rival_probability)
     return replace(sample, shift=found.log2, rival=rival)
+
+
+def with_organelles_centred(sample: Sample) -> Sample:
+    """Moves each organelle's commonest level to 0, as a cell has any number of them. It changes `values`."""
+    for name in likely_organelles(sample.chroms.tolist()):
+        sequences = (sample.chroms == name) & ~sample.autosomal
+        if levels := _core.genome_levels(sample, sequences, EMPTY_LEVEL):
+            for probes in sample.slices(sequences):
+                sample.values[probes] -= levels[0].log2
+            earlier = 0.0 if sample.normal_levels is None else sample.normal_levels
+            sample = replace(sample, normal_levels=np.where(sequences, levels[0].log2, earlier))
+    return sample

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 
 from parsicnv import _core
-from parsicnv.data.chromosomes import is_organelle
+from parsicnv.data.chromosomes import likely_organelles
 from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import as_probes, in_genome_order, sample_name, split_samples
 from parsicnv.data.repeats import without_copies
 from parsicnv.data.sample import Floats, Indices, Mask, Sample, Signals
 from parsicnv.errors import InputError
-from parsicnv.preprocess.baseline import CENTERS, Center, baseline_of
+from parsicnv.preprocess.baseline import CENTERS, Center, baseline_of, with_organelles_centred
 from parsicnv.preprocess.empty_bins import with_empty_bins_settled
 from parsicnv.preprocess.pseudoautosomal import pseudoautosomal, with_xy_on_x
 from parsicnv.preprocess.sex import x_copies_by_alleles
@@ -58,6 +58,8 @@ def prepare(
     if sex_chromosomes:
         by_alleles = x_copies_by_alleles(sample, sex_chromosomes.x, rows if alleles is None else alleles)
         sample = with_sex_chromosomes_settled(sample, sex_chromosomes, by_alleles, from_counts=from_counts)
+    if isinstance(center, str) and center != "none":
+        sample = with_organelles_centred(sample)
     return rows, with_empty_bins_settled(sample)
 
 
@@ -112,7 +114,7 @@ def _arranged(probes: pl.DataFrame, genome: Genome) -> tuple[pl.DataFrame, Sampl
         ends=ends,
         offsets=offsets,
         chroms=np.array(chroms)[chromosome_of],
-        autosomal=_representative(chroms, edges, values, set(roles))[chromosome_of],
+        autosomal=_representative(chroms, edges, values, {*roles, *likely_organelles(chroms)})[chromosome_of],
         of_row=of_row,
         signals=Signals.of(probes),
         facts=facts,
@@ -154,13 +156,13 @@ def _evidence(probes: pl.DataFrame) -> tuple[Floats, Floats | None]:
     return values, None if weights is None or np.ptp(weights) < 1e-12 else weights
 
 
-def _representative(chroms: list[str], edges: Indices, values: Floats, sex_chromosomes: set[str]) -> Mask:
+def _representative(chroms: list[str], edges: Indices, values: Floats, set_apart: set[str]) -> Mask:
     """Which chromosomes stand for the genome: all but sex chromosomes, organelles and unplaced contigs."""
     missing = np.isnan(values)
     sizes = np.diff(edges)
     if missing.any():
         sizes -= np.diff(np.searchsorted(np.flatnonzero(missing), edges))
-    autosomal = np.array([name not in sex_chromosomes and not is_organelle(name) for name in chroms])
+    autosomal = np.array([name not in set_apart for name in chroms])
     if not sizes[autosomal].any():
         return np.ones(len(chroms), dtype=np.bool_)
     # A quarter of the autosomes' probes lie on chromosomes at least this long.
