@@ -58,7 +58,7 @@ def result(probes):
 
 @pytest.fixture(scope="module")
 def bayes(probes):
-    return pc.call(probes.filter(pl.col("chrom").is_in(["9", "10", "X"])), pc.BayesianHMM())
+    return pc.call(probes.filter(pl.col("chrom").is_in(["9", "10", "X"])), pc.BayesianHMM(pooled=False))
 
 
 @pytest.fixture(scope="module")

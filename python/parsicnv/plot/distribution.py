@@ -36,8 +36,8 @@ def histogram_of(values: Floats, segments: pl.DataFrame, model: object, noise: f
     counts, edges = np.histogram(values, int(np.clip(2 * len(values) ** 0.45, 20, 120)), (low, high))
     grid, width = np.linspace(low, high, _GRID_POINTS), edges[1] - edges[0]
     if isinstance(model, MarkovModel):
-        sizes = _mixture_sizes(_emissions(model, edges[:-1] + width / 2), counts)
-        expected = _emissions(model, grid) * sizes[:, None] * width
+        sizes = _mixture_sizes(model.densities(edges[:-1] + width / 2), counts)
+        expected = model.densities(grid) * sizes[:, None] * width
         curves = list(map(Curve, model.state_names, state_colors(model.classes), expected))
         return Histogram(edges, counts, grid, curves, "fitted emissions")
     curves = _spread_levels(segments, noise, grid, width) if noise else []
@@ -56,14 +56,6 @@ def _spread_levels(segments: pl.DataFrame, noise: float, grid: Floats, width: fl
         if probes.any():
             curves.append(Curve(state, COLORS[state], np.convolve(probes, kernel, "valid")))
     return curves
-
-
-def _emissions(model: MarkovModel, values: Floats) -> Floats:
-    """The density of the values in each state, with one row a state."""
-    from scipy import stats
-
-    shape = stats.norm() if model.df is None else stats.t(model.df)
-    return np.asarray(shape.pdf((values - model.means[:, None]) / model.sds[:, None]) / model.sds[:, None])
 
 
 def _mixture_sizes(densities: Floats, counts: Floats) -> Floats:

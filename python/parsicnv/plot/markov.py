@@ -21,6 +21,8 @@ class MarkovModel(Protocol):
     transitions: Sequence[Floats]
     trees: Sequence[Tree]
 
+    def densities(self, log2: Floats, /) -> Floats: ...
+
 
 class Context(NamedTuple):
     states: tuple[tuple[int, ...], ...]
