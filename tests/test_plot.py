@@ -264,7 +264,7 @@ def test_emissions_are_the_models_densities_scaled_to_their_states(df):
 
 def test_without_emissions_the_curves_are_the_levels_under_the_noise():
     segments = pl.DataFrame(
-        {"state": ["loss", "gain", "gain"], "log2": [-1, 0.4, 1.0], "n_probes": [50, 200, 100]}
+        {"state": ["loss", "gain", "gain"], "log2": [-1.0, 0.4, 1.0], "n_probes": [50, 200, 100]}
     )
     found = histogram_of(np.zeros(350), segments, None, 0.2)
     assert [curve.name for curve in found.curves] == ["loss", "gain"]

@@ -125,7 +125,10 @@ def test_a_click_on_a_call_shows_its_probes(visit, result):
 
 def test_the_tables_sort_by_value_and_search(visit):
     result = pc.call(
-        pl.concat(pc.simulate("tiling", 30_000, seed=n, sample=f"s{n}") for n in (2, 10)), pc.PHMM(order=1)
+        pl.concat(
+            pc.simulate("tiling", size, seed=n, sample=f"s{n}") for n, size in [(2, 50_000), (10, 2000)]
+        ),
+        pc.PHMM(order=1, df=None),
     )
     page, calls = visit(result), result.calls.filter(sample="s2")
     for descending in (False, True):
