@@ -2,8 +2,11 @@
 
 use super::bins::{Bins, Kind, Signal};
 
-/// A curve is constant beyond the first and the last of these quantiles, and may bend at the others.
+/// A curve may bend at the inner ones of these quantiles.
 const QUANTILES: [f64; 7] = [0.001, 0.02, 0.15, 0.5, 0.85, 0.98, 0.999];
+
+/// It goes on beyond each outer quantile for so many times the distance to the next, and is constant from there.
+const FENCE: f64 = 3.0;
 
 /// Waves follow the GC content around a bin as well as in it, so it is also averaged over so many bins.
 const GC_WINDOWS: [usize; 4] = [5, 17, 65, 257];
@@ -56,6 +59,7 @@ pub(super) fn spline(bins: &Bins, covariate: &[f64]) -> [Basis; 2] {
         }
         sorted.sort_unstable_by(f64::total_cmp);
         let [least, a, b, middle, c, d, most] = QUANTILES.map(|q| sorted[(q * sorted.len() as f64) as usize]);
+        let (least, most) = (least - FENCE * (a - least), most + FENCE * (most - d));
         let squares: f64 = sorted.iter().map(|x| (x.clamp(least, most) - middle).powi(2)).sum();
         let scale = (squares / sorted.len() as f64).sqrt();
         if scale < 1e-6 {

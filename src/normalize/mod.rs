@@ -16,7 +16,9 @@ mod design;
 mod fit;
 mod reference;
 mod regression;
+mod rows;
 mod segments;
+mod training;
 mod variance;
 
 pub use bins::{Bins, Inheritance, Signal};

@@ -134,10 +134,18 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     const WIDTH: usize = 16;
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<WIDTH>(), b.as_chunks::<WIDTH>());
     let mut sums = [0.0; WIDTH];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        for lane in 0..WIDTH {
-            sums[lane] += a[lane] * b[lane];
+    for block in 0..a_blocks.len().min(b_blocks.len()) {
+        for (lane, sum) in sums.iter_mut().enumerate() {
+            *sum += a_blocks[block][lane] * b_blocks[block][lane];
         }
     }
-    sums.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
+    for lane in 0..a_rest.len().min(b_rest.len()) {
+        sums[lane] += a_rest[lane] * b_rest[lane];
+    }
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            sums[lane] += sums[lane + half];
+        }
+    }
+    sums[0]
 }

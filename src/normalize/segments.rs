@@ -13,6 +13,9 @@ use crate::{Monitor, Profile, Result};
 const MIN_BLOCK: usize = 5;
 const MAX_BLOCKS: usize = 2000;
 
+/// Blocks that lie so far apart differ by the waves as well as by their own noise.
+const WAVE_LAG: usize = 6;
+
 /// The cost of a breakpoint, in units of the blocks' variance times the log of their number. It is high, so
 /// that waves are left for the curves and patterns to explain.
 const PENALTY: f64 = 10.0;
@@ -38,9 +41,12 @@ pub(super) fn segment(
     let precision =
         |bins: &Range<usize>| variances[bins.clone()].iter().map(|variance| 1.0 / variance).sum::<f64>();
     let mut weights: Vec<_> = blocks.iter().map(precision).collect();
-    // Differences of blocks that are not neighbours include the waves, which count as noise here.
-    let step = |i: usize| (means[i] - means[i - 2]).abs() / (1.0 / weights[i] + 1.0 / weights[i - 2]).sqrt();
-    let inflation = (MAD_TO_SD * median(&(2..blocks.len()).map(step).collect::<Vec<_>>())).powi(2).max(1.0);
+    // Waves count as noise here.
+    let step = |i: usize| {
+        (means[i] - means[i - WAVE_LAG]).abs() / (1.0 / weights[i] + 1.0 / weights[i - WAVE_LAG]).sqrt()
+    };
+    let inflation =
+        (MAD_TO_SD * median(&(WAVE_LAG..blocks.len()).map(step).collect::<Vec<_>>())).powi(2).max(1.0);
     let heaviest = weights.iter().copied().fold(0.0, f64::max);
     weights.iter_mut().for_each(|weight| *weight /= heaviest);
     let penalty = PENALTY * inflation * (blocks.len().max(3) as f64).ln() / heaviest;

@@ -12,7 +12,10 @@ const SCALE_SHARE: f64 = 0.7358;
 /// The median of the square of a standard Gaussian.
 const MEDIAN_SQUARE: f64 = 0.4549;
 
-const ROUNDS: usize = 12;
+/// So many residuals fix the variance to a few percent.
+const MOST_RESIDUALS: usize = 8192;
+
+const ROUNDS: usize = 20;
 
 /// What a bin's variance grows with: a constant, the sampling noise of its reads, and its spread among the
 /// normals.
@@ -34,20 +37,21 @@ impl VarianceModel {
         Self { factors: [variance, 0.0, 0.0] }
     }
 
-    /// Climbs the likelihood of the squared residuals by multiplicative updates. None without any residual.
-    pub fn fit(squares: &[f64], sources: &[Sources]) -> Option<Self> {
+    /// Climbs the likelihood of the squared residuals by multiplicative updates.
+    pub fn refit(&self, squares: &[f64], sources: &[Sources]) -> Self {
         let typical = median(squares) / MEDIAN_SQUARE;
         if typical.is_nan() {
-            return None;
+            return *self;
         }
-        let share = |source: usize| {
+        // A factor of nothing could never grow, so each source starts with at least a tenth of the variance.
+        let start = |source: usize| {
             let mean = sources.iter().map(|bin| bin[source]).sum::<f64>() / sources.len() as f64;
-            if mean > 0.0 { typical / mean / 3.0 } else { 0.0 }
+            if mean > 0.0 { self.factors[source].clamp(0.1 * typical / mean, typical / mean) } else { 0.0 }
         };
-        let mut model = Self { factors: std::array::from_fn(share) };
+        let mut model = Self { factors: std::array::from_fn(start) };
         for _ in 0..ROUNDS {
             let (mut seen, mut predicted) = ([0.0; 3], [f64::MIN_POSITIVE; 3]);
-            for (square, bin) in squares.iter().zip(sources) {
+            for (square, bin) in squares.iter().zip(sources).step_by(squares.len().div_ceil(MOST_RESIDUALS)) {
                 let variance = model.variance(bin);
                 let misfit = (DEGREES + 1.0) * square / (DEGREES * SCALE_SHARE * variance + square);
                 let precision = 1.0 / variance;
@@ -56,10 +60,12 @@ impl VarianceModel {
                     predicted[source] += bin[source] * precision;
                 }
             }
-            model.factors =
-                std::array::from_fn(|source| model.factors[source] * seen[source] / predicted[source]);
+            // The plain ratio would never overshoot, but it takes twice the rounds.
+            model.factors = std::array::from_fn(|source| {
+                model.factors[source] * (seen[source] / predicted[source]).powi(2)
+            });
         }
-        Some(model)
+        model
     }
 
     pub fn variance(&self, sources: &Sources) -> f64 {

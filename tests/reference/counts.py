@@ -44,9 +44,13 @@ class Assay:
 
     def counts(self, seed, *changes, reads=400, male=False, scatter=0.0):
         rng = np.random.default_rng([1, seed])
-        usual = np.where(self.off_target, rng.uniform(0.1, 0.4), self.sizes / self.sizes[~self.off_target].mean())
+        usual = np.where(
+            self.off_target, rng.uniform(0.1, 0.4), self.sizes / self.sizes[~self.off_target].mean()
+        )
         log2 = self.bias(rng) + rng.normal(0, scatter, len(usual))
-        return self.frame(seed, count=rng.poisson(reads * usual * 2**log2 * self.copies(*changes, male=male) / 2))
+        return self.frame(
+            seed, count=rng.poisson(reads * usual * 2**log2 * self.copies(*changes, male=male) / 2)
+        )
 
     def log_ratios(self, seed, *changes, noise=0.1):
         """As from an array against a reference of the same sex."""

@@ -5,26 +5,21 @@
 
 use rayon::prelude::*;
 
+use super::cleaning::{Cleaned, clean, settle_pair};
+use super::panel::Panel;
 use super::patterns::find_patterns;
-use super::sex::{Karyotype, karyotypes};
-use super::spread::{misfits, spread, spreads_without};
+use super::spread::{spread, spreads_without};
 use super::{Reference, encode};
 use crate::error::ensure;
-use crate::normalize::bins::{Bins, Inheritance, Kind, LogSignal, Signal};
-use crate::normalize::design::{Basis, Design, curves};
-use crate::normalize::expect_from_sequence;
-use crate::normalize::fit::{Fit, Observations};
+use crate::normalize::bins::Bins;
 use crate::stats::median;
 use crate::{Monitor, Result};
 
-/// A segment's level counts as bias up to this, as a change from twice this, and as some of each in between.
-const CHANGE: f64 = 0.15;
-
-/// Likewise for a single bin, in standard deviations.
-const OUTLIER: f64 = 3.0;
-
 /// A normal has failed if its noise, or the share of its bins that are changed, is so many times the median.
 const FAILURE: f64 = 3.0;
+
+/// The median normal is taken to have at least this variance, so that no good normal fails among superb ones.
+const MIN_FAILING_VARIANCE: f64 = 0.05 * 0.05;
 
 /// No normal fails for having changes in up to this share of its bins. A trisomy or two stay below it.
 const TOLERATED_CHANGES: f64 = 0.25;
@@ -71,7 +66,7 @@ impl Reference {
             reports[member.index].x_copies = karyotype.map(|karyotype| if karyotype.one_x { 1 } else { 2 });
         }
         if panel.members.len() == 2 {
-            panel.settle_pair()?;
+            settle_pair(&mut panel)?;
         }
         let mut reference = Self { level: panel.median_level(), shares: vec![1.0; 2], ..Self::default() };
         ensure!(
@@ -82,7 +77,7 @@ impl Reference {
             return Ok((reference, reports));
         }
         for last_round in [false, true] {
-            let mut cleaned = panel.clean(&reference, monitor)?;
+            let mut cleaned = clean(&panel, &reference, monitor)?;
             let verdicts = if last_round { vec![Verdict::Used; cleaned.len()] } else { verdicts(&cleaned) };
             for ((member, own), &verdict) in panel.members.iter().zip(&cleaned).zip(&verdicts) {
                 let report = &mut reports[member.index];
@@ -96,209 +91,6 @@ impl Reference {
         }
         Ok((reference, reports))
     }
-}
-
-/// One normal's signal. Each kind of bin has been moved to the median level of all the normals.
-struct Member {
-    index: usize,
-    signal: Vec<f32>,
-    measured: Vec<bool>,
-}
-
-struct Panel<'a> {
-    bins: &'a Bins,
-    curves: Vec<Basis>,
-    members: Vec<Member>,
-    /// For each normal that was given, what brings each kind of bin back to its own number of reads.
-    depths: Vec<[f64; 2]>,
-}
-
-/// What one normal adds to the reference.
-struct Cleaned {
-    index: usize,
-    /// From the level that it was compared with, without its curves and its own changes. NaN where missing.
-    deviations: Vec<f32>,
-    misfits: Vec<f32>,
-    /// Each bin's variance as the depth predicts it; kept only for some of the normals.
-    trend: Option<Vec<f32>>,
-    /// Of a typical bin of each kind.
-    variances: [f64; 2],
-    changed: f64,
-}
-
-impl<'a> Panel<'a> {
-    fn new(bins: &'a Bins, normals: &[&[f32]]) -> Result<Self> {
-        let read = |(index, values): (usize, &&[f32])| {
-            let LogSignal { values, measured } =
-                bins.log_signal(&values.iter().map(|&value| value.into()).collect::<Vec<_>>());
-            let mut depths =
-                autosomal_medians(bins, |bin| if measured[bin] { values[bin] } else { f64::NAN });
-            depths.iter_mut().filter(|depth| depth.is_nan()).for_each(|depth| *depth = 0.0);
-            let signal = values
-                .iter()
-                .zip(&bins.kinds)
-                .map(|(value, &kind)| (value - depths[kind as usize]) as f32)
-                .collect();
-            (Member { index, signal, measured }, depths)
-        };
-        let (mut members, depths): (Vec<_>, Vec<_>) = normals.par_iter().enumerate().map(read).unzip();
-        let filled = |member: &Member| {
-            bins.of_kind(Kind::Main).iter().filter(|&&bin| member.measured[bin]).count() as f64
-        };
-        let usual = median(&members.iter().map(filled).filter(|&count| count > 0.0).collect::<Vec<_>>());
-        members.retain(|member| filled(member) >= usual / 2.0);
-        ensure!(!members.is_empty(), "none of the normals has any read or value");
-        Ok(Self { bins, curves: curves(bins), members, depths })
-    }
-
-    /// The median of the normals in each bin; NaN where no more than half of them have reads.
-    fn median_level(&self) -> Vec<f32> {
-        let of_bin = |column: &mut Vec<f64>, bin: usize| {
-            column.clear();
-            column.extend(
-                self.members
-                    .iter()
-                    .map(|member| f64::from(member.signal[bin]))
-                    .filter(|value| !value.is_nan()),
-            );
-            let measured = self.members.iter().filter(|member| member.measured[bin]).count();
-            if 2 * measured > column.len() { median(column) as f32 } else { f32::NAN }
-        };
-        (0..self.bins.len()).into_par_iter().with_min_len(1024).map_init(Vec::new, of_bin).collect()
-    }
-
-    /// Gives every normal two copies of X, and two of Y or no values there.
-    ///
-    /// Log-ratios do not show what they were taken against, so their X and Y are centred, and a sample keeps its
-    /// own level there.
-    fn align_sexes(&mut self) -> Result<Vec<Option<Karyotype>>> {
-        let bins = self.bins;
-        let unknown = vec![None; self.members.len()];
-        let has = |wanted: Inheritance| bins.inherited(wanted).next().is_some();
-        if !has(Inheritance::Autosomal) || !(has(Inheritance::BothSexes) || has(Inheritance::OneSex)) {
-            return Ok(unknown);
-        }
-        if bins.signal == Signal::LogRatio {
-            for (chromosome, _) in bins.chromosomes().filter(|(_, how)| *how != Inheritance::Autosomal) {
-                for signal in self.members.iter_mut().map(|member| &mut member.signal[chromosome.clone()]) {
-                    let level = median(&signal.iter().map(|&value| value.into()).collect::<Vec<_>>());
-                    signal.iter_mut().for_each(|value| *value -= level as f32);
-                }
-            }
-            return Ok(unknown);
-        }
-        let level = self.median_level();
-        let middle = Member {
-            index: self.members[0].index,
-            measured: level.iter().map(|level| !level.is_nan()).collect(),
-            signal: level,
-        };
-        let signals: Vec<_> = self.members.iter().map(|member| &member.signal[..]).collect();
-        let karyotypes = karyotypes(bins, &signals, &middle.signal, &self.fit_alone(&middle)?.log_ratios);
-        for (member, karyotype) in self.members.iter_mut().zip(&karyotypes) {
-            if karyotype.one_x {
-                bins.inherited(Inheritance::BothSexes).for_each(|bin| member.signal[bin] += 1.0);
-            }
-            for bin in bins.inherited(Inheritance::OneSex) {
-                member.signal[bin] += if karyotype.has_y { 1.0 } else { f32::NAN };
-                member.measured[bin] &= karyotype.has_y;
-            }
-        }
-        Ok(karyotypes.into_iter().map(|karyotype| has(Inheritance::BothSexes).then_some(karyotype)).collect())
-    }
-
-    /// Two normals have no majority. Where they differ by a change, it is in the one further from its baseline.
-    fn settle_pair(&mut self) -> Result<()> {
-        let alone = [self.fit_alone(&self.members[0])?, self.fit_alone(&self.members[1])?];
-        let other = Reference { level: self.members[1].signal.clone(), ..Reference::default() };
-        let difference = self.fit_against(&self.members[0], &other, None)?;
-        for bins in &difference.segments {
-            let level = difference.levels[bins.start];
-            let distances = alone.each_ref().map(|fit| median(&fit.log_ratios[bins.clone()]).abs());
-            let (carrier, sign) = if distances[0] > distances[1] { (0, 1.0) } else { (1, -1.0) };
-            let change = (sign * (level - faded(level, CHANGE))) as f32;
-            self.members[carrier].signal[bins.clone()].iter_mut().for_each(|value| *value -= change);
-        }
-        Ok(())
-    }
-
-    fn log_signal(&self, member: &Member) -> LogSignal {
-        let depths = self.depths[member.index];
-        let values = member
-            .signal
-            .iter()
-            .zip(&self.bins.kinds)
-            .map(|(&value, &kind)| f64::from(value) + depths[kind as usize]);
-        LogSignal { values: values.collect(), measured: member.measured.clone() }
-    }
-
-    fn fit_alone(&self, member: &Member) -> Result<Fit> {
-        let signal = self.log_signal(member);
-        let mut observations = Observations::new(self.bins, &signal);
-        expect_from_sequence(&mut observations);
-        Fit::of(&observations, &Design::new(&self.curves))
-    }
-
-    fn fit_against(&self, member: &Member, reference: &Reference, left_out: Option<usize>) -> Result<Fit> {
-        let signal = self.log_signal(member);
-        let (mut observations, mut design) =
-            (Observations::new(self.bins, &signal), Design::new(&self.curves));
-        reference.inform(&mut observations, &mut design, left_out);
-        // The spread is what is being estimated, and it would excuse the changes that several normals have.
-        observations.spread = None;
-        let mut fit = Fit::of(&observations, &design)?;
-        for (bin, shared) in fit.shared.iter_mut().enumerate() {
-            *shared += observations.expected[bin] - f64::from(reference.level[bin]);
-        }
-        Ok(fit)
-    }
-
-    fn clean(&self, reference: &Reference, monitor: &Monitor) -> Result<Vec<Cleaned>> {
-        const TRENDS: usize = 15;
-        let (bins, count) = (self.bins, self.members.len());
-        let clean_one = |(place, member): (usize, &Member)| {
-            let fit = self.fit_against(member, reference, Some(place))?;
-            let deviation = |bin: usize| {
-                let (level, residual) = (fit.levels[bin], fit.log_ratios[bin] - fit.levels[bin]);
-                let kept = match count {
-                    // Of two normals, each would take on the other's outliers.
-                    2 => level + residual,
-                    _ => faded(level, CHANGE) + faded(residual, OUTLIER * fit.variances[bin].sqrt()),
-                };
-                (fit.shared[bin] + kept) as f32
-            };
-            let autosomal: Vec<_> =
-                bins.inherited(Inheritance::Autosomal).filter(|&bin| !fit.log_ratios[bin].is_nan()).collect();
-            let changed = autosomal.iter().filter(|&&bin| fit.levels[bin].abs() > 1.5 * CHANGE).count();
-            monitor.advance(1)?;
-            Ok(Cleaned {
-                index: member.index,
-                deviations: (0..bins.len()).map(deviation).collect(),
-                misfits: misfits(&fit),
-                trend: place
-                    .is_multiple_of(count.div_ceil(TRENDS))
-                    .then(|| fit.variances.iter().map(|&v| v as f32).collect()),
-                variances: autosomal_medians(bins, |bin| fit.variances[bin]),
-                changed: changed as f64 / autosomal.len().max(1) as f64,
-            })
-        };
-        self.members.par_iter().enumerate().map(clean_one).collect()
-    }
-}
-
-/// The value itself up to `limit`, nothing from twice that, and less and less in between.
-fn faded(value: f64, limit: f64) -> f64 {
-    value * (2.0 - value.abs() / limit).clamp(0.0, 1.0)
-}
-
-/// For each kind of bin, the median over some thousands of its autosomal bins, or of all if it has none.
-fn autosomal_medians(bins: &Bins, value: impl Fn(usize) -> f64) -> [f64; 2] {
-    Kind::BOTH.map(|kind| {
-        let autosomal: Vec<_> =
-            bins.inherited(Inheritance::Autosomal).filter(|&bin| bins.kinds[bin] == kind).collect();
-        let members = if autosomal.is_empty() { bins.of_kind(kind) } else { &autosomal };
-        median(&members.iter().step_by(members.len() / 8192 + 1).map(|&bin| value(bin)).collect::<Vec<_>>())
-    })
 }
 
 fn verdicts(cleaned: &[Cleaned]) -> Vec<Verdict> {
@@ -317,9 +109,6 @@ fn verdicts(cleaned: &[Cleaned]) -> Vec<Verdict> {
     let majority = 2 * verdicts.iter().filter(|&&verdict| verdict == Verdict::Used).count() > verdicts.len();
     if majority { verdicts } else { vec![Verdict::Used; verdicts.len()] }
 }
-
-/// The median normal is taken to have at least this variance, so that no good normal fails among superb ones.
-const MIN_FAILING_VARIANCE: f64 = 0.05 * 0.05;
 
 /// The reference of the cleaned normals, whose deviations are from `level`.
 fn combine(bins: &Bins, mut level: Vec<f32>, cleaned: Vec<Cleaned>, complete: bool) -> Reference {

@@ -1,6 +1,8 @@
 //! What normal samples show in each bin: a level, a spread, and patterns in which they differ.
 
 mod build;
+mod cleaning;
+mod panel;
 mod patterns;
 mod sex;
 mod spread;
@@ -97,7 +99,8 @@ impl Reference {
             *deviation /= 1.0 - share as f32;
             observations.expected[bin] -= share * f64::from(*deviation);
         }
-        observations.spread = (!self.spreads_without.is_empty())
+        // The spread among two normals is their difference, which is just what is being judged.
+        observations.spread = (self.normals() > 2 && !self.spreads_without.is_empty())
             .then(|| row(&self.spreads_without, normal).map(|log| log.exp2().into()).collect());
         let loadings = self.loadings.as_chunks().0.iter().copied().skip(normal * patterns.len());
         // The others have one pattern fewer than all the normals.

@@ -12,7 +12,10 @@ use crate::stats::median;
 const LONG_SEGMENT: usize = 50;
 
 /// Errors that so many neighbouring bins share are counted against each of them.
-const RUN: usize = 9;
+const RUN: usize = 15;
+
+/// Only what a run's squared z-score has beyond this counts, as chance often gives so much.
+const CHANCE_RUN: f64 = 3.0;
 
 /// This share of the normals, and at least one, may carry a change in a bin without making it look noisy.
 const CARRIERS: f64 = 0.05;
@@ -37,10 +40,10 @@ pub(super) fn misfits(fit: &Fit) -> Vec<f32> {
             values.iter().zip(&scores).step_by(scores.len() / 4096 + 1).filter(|(_, score)| !score.is_nan());
         median(&some.map(|(value, _)| value * value).collect::<Vec<_>>())
     };
-    // Half, so that a run seldom outweighs its bin by chance.
-    let scale = 0.5 * typical(&scores) / typical(&runs).max(f64::MIN_POSITIVE);
+    let scale = typical(&scores) / typical(&runs).max(f64::MIN_POSITIVE);
     let misfit = |(score, run): (&f64, &f64)| {
-        if scale * run * run > score * score { scale * run * run } else { score * score }
+        let of_run = scale * run * run - CHANCE_RUN;
+        if of_run > score * score { of_run } else { score * score }
     };
     scores.iter().zip(&runs).map(|pair| misfit(pair) as f32).collect()
 }
