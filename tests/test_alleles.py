@@ -52,10 +52,13 @@ def alone(probes):
 
 
 def at_arms(result, *columns):
-    """The columns' values in the middle of each arm."""
-    middles = result.probes.select("chrom", "start").gather_every(ARM, offset=ARM // 2)
-    found = middles.join_asof(result.segments, on="start", by="chrom", check_sortedness=False)
-    return found.select(columns).rows()
+    """The columns' values in the segment that holds most of each arm."""
+    segments = result.segments.with_row_index("segment")
+    probes = result.probes.select("chrom", "start").join_asof(
+        segments, on="start", by="chrom", check_sortedness=False
+    )
+    arms = probes["segment"].fill_null(strategy="backward").to_numpy().reshape(-1, ARM)
+    return segments[[int(np.bincount(arm).argmax()) for arm in arms]].select(columns).rows()
 
 
 def copies(result):

@@ -10,6 +10,7 @@ use crate::{Monitor, Result};
 /// Segments a sample on both signals, fits its purity and ploidy, and gives each segment its copy numbers.
 pub fn analyse(input: &Input, settings: &Settings, monitor: &Monitor) -> Result<Analysis> {
     check(input)?;
+    let settings = &if input.sites.is_some() { settings.clone() } else { settings.without_alleles() };
     let mut sample = Sample::segmented(input, settings, monitor)?;
     let clusters = sample.clusters();
     let search = Search::new(sample.model(), &clusters.centres, &input.stated);
@@ -59,7 +60,7 @@ fn check(input: &Input) -> Result<()> {
         "the segments' starts must rise and include the start of each sequence"
     );
     ensure!(
-        input.states.is_none_or(|states| states.len() == starts.len()),
+        input.verdicts.is_none_or(|verdicts| verdicts.len() == starts.len()),
         "each segment must have its state"
     );
     if let Purity::Known(purity) = stated.purity {

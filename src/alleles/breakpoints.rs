@@ -69,6 +69,8 @@ pub(super) struct Signals<'a> {
     pub penalty: f64,
     /// The degrees of freedom of the difference of levels at a new breakpoint.
     pub level_df: f64,
+    /// The breakpoints, in order, that are not pruned.
+    pub spared: &'a [usize],
     pub settings: &'a Settings,
 }
 
@@ -155,6 +157,9 @@ impl Signals<'_> {
 
     /// What breakpoint `index` gains beyond its cost, between the breakpoints `before` and `after`.
     fn surplus(&self, partition: &Partition, before: usize, index: usize, after: usize) -> f64 {
+        if self.spared.binary_search(&partition.starts[index].probe).is_ok() {
+            return f64::INFINITY;
+        }
         let (cost, df) = if partition.starts[index].from_caller {
             (self.settings.caller_penalty, self.settings.level_df)
         } else {
@@ -210,8 +215,10 @@ impl Signals<'_> {
         let (mut log_odds, mut best) = (0.0, 0.0_f64);
         let mut posterior = Vec::with_capacity(places.len());
         for probe in places.clone() {
-            posterior.push(log_odds);
-            best = best.max(log_odds);
+            // The caller's model of the noise is the finer, so its place stands unless another is clearly better.
+            let bonus = if from_caller && probe == right.start { self.settings.caller_penalty } else { 0.0 };
+            posterior.push(log_odds + bonus);
+            best = best.max(log_odds + bonus);
             log_odds += self.levels.log_odds(probe, left_level, right_level) / inflation;
             log_odds += self.alleles.map_or(0.0, |alleles| alleles.log_odds(probe, &left_peak, &right_peak));
         }

@@ -24,6 +24,14 @@ impl Direction {
     pub const ALL: [Self; 3] = [Self::Loss, Self::Neutral, Self::Gain];
 }
 
+/// What a method made of a segment's level alone.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Verdict {
+    pub direction: Direction,
+    /// The probability of that direction, if the method has one.
+    pub confidence: Option<f64>,
+}
+
 /// What a segment is in the tumour's cells, or in all cells of a germline sample.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Call {
@@ -57,6 +65,34 @@ pub(super) struct Caller<'a> {
 }
 
 impl Caller<'_> {
+    /// A short call is as sure as the method was of it, times what the alleles add: the method alone has
+    /// allowed for outliers and for the search.
+    pub fn call_segment(&self, observed: &Observation, normal_copies: u32, verdict: Option<Verdict>) -> Call {
+        // In a tumour the method may have had another baseline, so its direction does not bind.
+        let direction = verdict.filter(|_| self.germline).map(|verdict| verdict.direction);
+        let mut call = self.call(observed, normal_copies, direction);
+        let is_short_call =
+            observed.share < self.model.settings.full_weight_share && call.direction != Direction::Neutral;
+        if let Some(Verdict { direction: called, confidence: Some(confidence) }) = verdict
+            && is_short_call
+            && called == call.direction
+        {
+            let odds = |call: &Call| {
+                let others = Direction::ALL
+                    .iter()
+                    .filter(|&&other| other != called)
+                    .map(|&other| call.probabilities[other as usize]);
+                call.probabilities[called as usize] / others.sum::<f64>().max(1e-100)
+            };
+            let by_level = self.call(&Observation { spread: None, ..*observed }, normal_copies, direction);
+            let doubt = (1.0 - confidence) / (odds(&call) / odds(&by_level)).max(1.0);
+            call.probabilities = [0.0; 3];
+            call.probabilities[called as usize] = confidence / (confidence + doubt);
+            call.probabilities[Direction::Neutral as usize] = doubt / (confidence + doubt);
+        }
+        call
+    }
+
     /// `normal_copies` is 2, or 1 on a man's X and Y. `verdict` is what the method made of the level alone.
     pub fn call(&self, observed: &Observation, normal_copies: u32, verdict: Option<Direction>) -> Call {
         let (settings, mixture) = (self.model.settings, &self.solution.mixture);
@@ -79,7 +115,6 @@ impl Caller<'_> {
         };
         let in_waves = off_level(settings.wave.1).filter(|(call, _)| call.cell_fraction == 1.0);
         candidates.extend(in_waves.map(|(call, weight)| (call, weight * settings.wave.0)));
-        candidates.push((self.by_level(&target, normal_copies), self.model.unexplained(&target)));
 
         let is_short = observed.share < settings.full_weight_share;
         if let Some(direction) = verdict.filter(|&direction| is_short && direction != Direction::Neutral) {
@@ -88,6 +123,7 @@ impl Caller<'_> {
             let agreeing = candidates.iter_mut().filter(|(call, _)| call.direction == direction);
             agreeing.for_each(|(_, weight)| *weight *= settings.caller_support.exp());
         }
+        candidates.push((self.by_level(&target, normal_copies), self.model.unexplained(&target)));
         let impossible = if distance < 0.0 { Direction::Gain } else { Direction::Loss };
         candidates.retain(|(call, _)| call.direction != impossible);
         self.most_probable(&candidates)
@@ -151,7 +187,7 @@ impl Caller<'_> {
     fn diploid_calls(&self, target: &Target) -> Candidates {
         let (mut calls, history) = (Vec::new(), self.solution.history);
         self.model.explain(target, &self.solution.mixture, None, |explanation, weights| {
-            let (state, cell_fraction) = self.reported(explanation);
+            let (state, cell_fraction) = self.reported(target.refined(&self.solution.mixture, explanation));
             let minor = match explanation {
                 Explanation::Inherited(_) => self.germline.then_some(0),
                 _ => (target.observed.spread.is_some() || state.total() < 2).then_some(state.minor),

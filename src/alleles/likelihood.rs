@@ -113,7 +113,12 @@ impl<'a> Model<'a> {
         let reach = REACH * observed.level.variance.sqrt();
         let implied = |level: f64| mixture.total(level).clamp(0.0, GREATEST_TOTAL);
         let (low, high) = (implied(observed.level.value - reach), implied(observed.level.value + reach));
-        let middle = if high - low > MOST_COPIES_OFF { implied(observed.level.value) } else { low };
+        // Where many totals are within reach, the common ones matter most.
+        let middle = if low < MOST_COPIES_OFF - 1.0 || high - low < MOST_COPIES_OFF {
+            low.max(3.0)
+        } else {
+            implied(observed.level.value)
+        };
         let (least, most) =
             (low.max(middle - MOST_COPIES_OFF) as u32, high.min(middle + MOST_COPIES_OFF) as u32);
 

@@ -32,7 +32,7 @@ mod target;
 
 pub use analysis::analyse;
 pub use clusters::Observation;
-pub use copy_numbers::{Call, Direction};
+pub use copy_numbers::{Call, Direction, Verdict};
 pub use curve::Estimate;
 pub use genotypes::Pairing;
 pub use likelihood::Model;
@@ -55,7 +55,7 @@ pub struct Input<'a> {
     /// The first probe of each segment, and so of each sequence.
     pub starts: &'a [usize],
     /// What the method made of each of those segments, if it has states of its own.
-    pub states: Option<&'a [Direction]>,
+    pub verdicts: Option<&'a [Verdict]>,
     /// Whether breakpoints may be added, moved and dropped.
     pub resegment: bool,
     pub stated: Stated,

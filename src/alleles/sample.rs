@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::allele_track::AlleleTrack;
 use super::breakpoints::{Breakpoint, Partition, Signals};
 use super::clusters::{Clusters, Observation};
-use super::copy_numbers::{Call, Caller, Direction};
+use super::copy_numbers::{Call, Caller, Verdict};
 use super::genotypes::{self, Layout, Pairing, Selection};
 use super::level_track::LevelTrack;
 use super::likelihood::Model;
@@ -62,7 +62,31 @@ impl<'a> Sample<'a> {
         }
         monitor.check()?;
         sample.revise(|signals, partition| signals.improve(partition));
+        sample.prune_strictly(settings.level_df, &sample.between_common_states());
         Ok(sample)
+    }
+
+    /// The breakpoints with a large cluster on either side. Chance seldom hits a state that is known to occur.
+    fn between_common_states(&self) -> Vec<usize> {
+        let Clusters { centres, of_segment } = self.clusters();
+        let is_common = |at: usize| centres[of_segment[at]].share >= self.settings.full_weight_share;
+        let autosomal = self.ranges().filter(|(_, kind)| *kind == Sequence::Autosome).enumerate().skip(1);
+        autosomal
+            .filter(|&(at, _)| is_common(at - 1) && is_common(at))
+            .map(|(_, (range, _))| range.start)
+            .collect()
+    }
+
+    fn prune_strictly(&mut self, level_df: f64, spared: &[usize]) {
+        self.revise_at(
+            self.full_penalty() + self.settings.strict_surcharge,
+            level_df,
+            spared,
+            |signals, partition| {
+                signals.prune(partition);
+                signals.place(partition);
+            },
+        );
     }
 
     /// What a breakpoint costs if its place could be any probe of a sequence.
@@ -71,14 +95,20 @@ impl<'a> Sample<'a> {
     }
 
     fn revise(&mut self, step: impl Fn(&Signals, &mut Partition) + Sync) {
-        self.revise_at(self.full_penalty() - self.settings.penalty_relief, self.settings.level_df, step);
+        self.revise_at(self.full_penalty() - self.settings.penalty_relief, self.settings.level_df, &[], step);
     }
 
-    fn revise_at(&mut self, penalty: f64, level_df: f64, step: impl Fn(&Signals, &mut Partition) + Sync) {
+    fn revise_at(
+        &mut self,
+        penalty: f64,
+        level_df: f64,
+        spared: &[usize],
+        step: impl Fn(&Signals, &mut Partition) + Sync,
+    ) {
         if self.input.resegment {
             let (settings, alleles) = (self.settings, self.alleles.as_ref());
             let penalty = penalty.max(settings.least_penalty);
-            let signals = Signals { levels: &self.levels, alleles, penalty, level_df, settings };
+            let signals = Signals { levels: &self.levels, alleles, penalty, level_df, spared, settings };
             self.partitions.par_iter_mut().for_each(|partition| step(&signals, partition));
         }
     }
@@ -135,12 +165,12 @@ impl<'a> Sample<'a> {
         &self,
         caller: &Caller,
         (mut segment, kind): (Observation, Sequence),
-        verdict: Option<Direction>,
+        probes: Range<usize>,
     ) -> Call {
         if kind != Sequence::Autosome {
             segment.level.variance += self.settings.sex_chromosome_error.powi(2);
         }
-        caller.call(&segment, if kind == Sequence::Haploid { 1 } else { 2 }, verdict)
+        caller.call_segment(&segment, if kind == Sequence::Haploid { 1 } else { 2 }, self.verdict(probes))
     }
 
     /// Segments get their cluster's call. Small clusters are often chance gatherings, and do not count.
@@ -149,34 +179,28 @@ impl<'a> Sample<'a> {
             clusters.centres.iter().take_while(|cluster| cluster.share >= self.settings.full_weight_share);
         let of_cluster: Vec<Call> = large.map(|cluster| caller.call(cluster, 2, None)).collect();
         let mut autosomal = clusters.of_segment.iter().map(|&cluster| of_cluster.get(cluster).copied());
-        let call = |segment: (Observation, Sequence)| {
+        let call = |(segment, (range, _)): ((Observation, Sequence), _)| {
             let shared = if segment.1 == Sequence::Autosome { autosomal.next().flatten() } else { None };
-            shared.unwrap_or_else(|| self.call_alone(caller, segment, None))
+            shared.unwrap_or_else(|| self.call_alone(caller, segment, range))
         };
-        self.observations().into_iter().map(call).collect()
+        self.observations().into_iter().zip(self.ranges()).map(call).collect()
     }
 
     /// Changes are rare in normal cells, so the breakpoints that were added must first pass a stricter test.
     pub fn germline_calls(&mut self, caller: &Caller) -> Vec<Call> {
-        self.revise_at(self.full_penalty(), self.settings.germline_level_df, |signals, partition| {
-            signals.prune(partition);
-            signals.place(partition);
-        });
+        self.prune_strictly(self.settings.germline_level_df, &[]);
         let segments = self.observations().into_iter().zip(self.ranges());
-        segments.map(|(segment, (range, _))| self.call_alone(caller, segment, self.verdict(range))).collect()
+        segments.map(|(segment, (range, _))| self.call_alone(caller, segment, range)).collect()
     }
 
-    /// The state that the method gave most of these probes.
-    fn verdict(&self, probes: Range<usize>) -> Option<Direction> {
-        let (starts, states) = (self.input.starts, self.input.states?);
-        let overlapping = starts.partition_point(|&start| start <= probes.start) - 1
-            ..starts.partition_point(|&start| start < probes.end);
-        let mut shared = [0; 3];
-        for at in overlapping {
-            let end = starts.get(at + 1).map_or(probes.end, |&next| next.min(probes.end));
-            shared[states[at] as usize] += end - starts[at].max(probes.start);
-        }
-        Direction::ALL.into_iter().max_by_key(|&direction| shared[direction as usize])
+    /// The verdict on the method's segment that holds most of these probes.
+    fn verdict(&self, probes: Range<usize>) -> Option<Verdict> {
+        let (starts, verdicts) = (self.input.starts, self.input.verdicts?);
+        let first = starts.partition_point(|&start| start <= probes.start) - 1;
+        let shared = |&at: &usize| {
+            starts.get(at + 1).map_or(probes.end, |&next| next.min(probes.end)) - starts[at].max(probes.start)
+        };
+        (first..starts.partition_point(|&start| start < probes.end)).max_by_key(shared).map(|at| verdicts[at])
     }
 
     /// The autosomal sequences in which a fifth of the probes are surely not normal.

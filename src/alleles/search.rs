@@ -7,15 +7,19 @@ use super::clusters::Observation;
 use super::likelihood::Model;
 use super::solutions::{Cell, Solution};
 use super::states::{Mixture, Weights};
-use super::target::{Explanation, Residual, Target, dot};
+use super::target::{Residual, Target, dot};
 use super::{Purity, Stated};
 
 pub(super) const LEAST_PURITY: f64 = 0.01;
 const GREATEST_ANCHOR: u32 = 6;
 /// The clusters that the grid and the climbs look at. The others are too small to matter.
-const GRID_CLUSTERS: usize = 10;
-const CLIMB_CLUSTERS: usize = 30;
+const GRID_CLUSTERS: usize = 12;
+const CLIMB_CLUSTERS: usize = 50;
 const CLIMBS: usize = 12;
+/// Clusters with less influence than this are left out.
+const LEAST_INFLUENCE: f64 = 0.15;
+/// A peak this many nats below the best is not followed further.
+const HOPELESS: f64 = 20.0;
 const MOST_STEPS: usize = 12;
 /// The grid is coarse, so it allows this many times the typical misfit.
 const GRID_MISFIT: f64 = 2.0;
@@ -103,9 +107,11 @@ impl<'a> Search<'a> {
             }
             (None, Some(_)) => (settings.array_compression.0.ln(), settings.array_compression.1.powi(-2)),
         };
+        let influential =
+            clusters.partition_point(|one| one.share >= LEAST_INFLUENCE * settings.full_weight_share);
         let weights = clusters
             .iter()
-            .take(CLIMB_CLUSTERS)
+            .take(influential.clamp(1, CLIMB_CLUSTERS))
             .map(|cluster| Weights::new(cluster.share, settings).tabulated())
             .collect();
         let purity = if let Purity::Known(purity) = stated.purity { Some(purity) } else { None };
@@ -146,6 +152,11 @@ impl<'a> Search<'a> {
         [(mixture.compression.ln() - mean) * precision.sqrt(), self.ploidy.map_or(0.0, of_ploidy)]
     }
 
+    /// Uniform for tissue. Without alleles the sample may well be plasma, where each halving is as common as the last.
+    fn log_purity_prior(&self, purity: f64) -> f64 {
+        if self.model.scale.is_some() { 0.0 } else { -purity.ln() }
+    }
+
     fn log_posterior(&self, targets: &[Target], mixture: &Mixture) -> (f64, usize) {
         let (residual, (log_likelihood, history)) =
             (self.prior_residual(mixture), self.model.evaluate(targets, mixture));
@@ -156,17 +167,22 @@ impl<'a> Search<'a> {
     pub fn peaks(&self) -> Vec<Solution> {
         let scales = self.model.settings.misfit_scales;
         let targets = scales.map(|(scale, _)| self.targets(CLIMB_CLUSTERS, scale));
-        let mut found: Vec<Vec<Solution>> = Vec::new();
+        let (mut found, mut highest) = (Vec::<Vec<Solution>>::new(), f64::MIN);
         for mut mixture in self.starts() {
             let mut family = Vec::new();
             for (at, (targets, &(scale, probability))) in targets.iter().zip(&scales).enumerate() {
                 let mut solution = self.climb(targets, mixture, scale);
                 solution.log_mass += probability.ln();
                 mixture = solution.mixture;
-                if at == 0 && found.iter().any(|other| other[0].is_same_peak(&solution)) {
+                highest = highest.max(solution.log_mass);
+                let is_known = || found.iter().any(|other| other[0].is_same_peak(&solution));
+                if at == 0 && (solution.log_mass < highest - HOPELESS || is_known()) {
                     break;
                 }
                 family.push(solution);
+                if at > 0 && solution.log_mass < highest - HOPELESS {
+                    break;
+                }
             }
             found.extend((!family.is_empty()).then_some(family));
         }
@@ -212,7 +228,13 @@ impl<'a> Search<'a> {
             peaks.extend((0..line.len()).filter(is_peak).map(|at| line[at]));
         }
         peaks.sort_by(|a, b| b.0.total_cmp(&a.0));
-        peaks.into_iter().take(CLIMBS).map(|(_, mixture)| mixture).collect()
+        let least = peaks.first().map_or(0.0, |best| best.0 - HOPELESS);
+        peaks
+            .into_iter()
+            .take_while(|peak| peak.0 >= least)
+            .take(CLIMBS)
+            .map(|(_, mixture)| mixture)
+            .collect()
     }
 
     fn climb(&self, targets: &[Target], mut mixture: Mixture, misfit_scale: f64) -> Solution {
@@ -235,10 +257,10 @@ impl<'a> Search<'a> {
             let Some(better) = better else { break };
             let gain = better.1 - height;
             (mixture, height, history) = better;
-            quadratic = self.quadratic(targets, &mixture, history);
-            if gain < 0.01 {
+            if gain < 0.03 {
                 break;
             }
+            quadratic = self.quadratic(targets, &mixture, history);
         }
         let (covariance, determinant) = quadratic.covariance();
         let slope = slopes(&mixture, |mixture| [self.ploidy(mixture)]);
@@ -252,7 +274,7 @@ impl<'a> Search<'a> {
             history,
             misfit_scale,
             log_likelihood: height,
-            log_mass: height - 0.5 * determinant.ln(),
+            log_mass: height - 0.5 * determinant.ln() + self.log_purity_prior(mixture.purity),
             probability: 1.0,
         }
     }
@@ -271,14 +293,11 @@ impl<'a> Search<'a> {
                 || explanations.iter().map(|&(explanation, weights)| (explanation, weights[history]));
             let total = self.model.unexplained(target) + weighted().map(|(_, weight)| weight).sum::<f64>();
             for (explanation, weight) in weighted().filter(|&(_, weight)| weight > 0.01 * total) {
-                let residual_of = |mixture: &Mixture, explanation| target.residual(mixture, explanation);
-                let residual = residual_of(mixture, explanation);
-                let mut slopes = slopes(mixture, |mixture| residual_of(mixture, explanation));
-                if let Explanation::Subclonal { from, to, fraction } = explanation {
+                let residual = target.residual(mixture, explanation);
+                let mut slopes = slopes(mixture, |mixture| target.residual(mixture, explanation));
+                if let Some(path) = target.tangent(mixture, explanation) {
                     // The cell fraction is free, so only movement across its path counts.
-                    let further =
-                        residual_of(mixture, Explanation::Subclonal { from, to, fraction: fraction + 1e-4 });
-                    let path = [further[0] - residual[0], further[1] - residual[1]];
+
                     for slope in &mut slopes {
                         let along = dot(*slope, path) / dot(path, path).max(f64::MIN_POSITIVE);
                         *slope = [slope[0] - along * path[0], slope[1] - along * path[1]];
@@ -302,10 +321,14 @@ impl<'a> Search<'a> {
 
     /// The nats by which a solution beats a sample without tumour cells.
     pub fn evidence(&self, solution: &Solution) -> f64 {
-        let without = Mixture { purity: 1e-6, diploid_level: self.commonest_level(), ..solution.mixture };
-        let of_scale = |(scale, _)| self.model.evaluate(&self.targets(CLIMB_CLUSTERS, scale), &without).0;
+        let at_level = |diploid_level| Mixture { purity: 1e-6, diploid_level, ..solution.mixture };
+        let flat = [self.commonest_level(), solution.mixture.level(solution.ploidy)].map(at_level);
+        let of_scale = |(scale, _)| {
+            let targets = self.targets(CLIMB_CLUSTERS, scale);
+            flat.map(|mixture| self.model.evaluate(&targets, &mixture).0)
+        };
         let best_without =
-            self.model.settings.misfit_scales.map(of_scale).into_iter().fold(f64::MIN, f64::max);
+            self.model.settings.misfit_scales.into_iter().flat_map(of_scale).fold(f64::MIN, f64::max);
         self.model.evaluate(&self.targets(CLIMB_CLUSTERS, solution.misfit_scale), &solution.mixture).0
             - best_without
     }

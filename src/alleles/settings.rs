@@ -32,6 +32,8 @@ pub struct Settings {
     /// A breakpoint costs the log of a sequence's probes less this many nats, as its place is known to about
     /// ten probes only. A spurious one goes when both sides get the same copy numbers.
     pub penalty_relief: f64,
+    /// The further cost where a side has no state that occurs elsewhere. Chance then gives one genome in 100 a segment.
+    pub strict_surcharge: f64,
     /// The least cost of a breakpoint, however few the probes.
     pub least_penalty: f64,
     /// What a breakpoint of the caller must gain to stay. The caller has already charged for the search.
@@ -62,7 +64,7 @@ pub struct Settings {
     pub misfit_scales: [(f64, f64); 4],
     /// The error of a sex chromosome's normal level, which rests on the reference's mix of sexes.
     pub sex_chromosome_error: f64,
-    /// Segments share a cluster up to this squared distance, which chance exceeds once in 400.
+    /// Segments share a cluster up to this squared distance, which chance exceeds once in 50.
     pub cluster_distance: f64,
 
     /// The independent stretches in a genome: about one for each chromosome arm.
@@ -92,6 +94,10 @@ pub struct Settings {
     pub unexplained: f64,
     /// Nats for each arm that is not clonal: most of a tumour's genome is.
     pub cost_of_unclonal_arm: f64,
+    /// The same without alleles. Levels alone can hardly tell a subclone from a lower purity, which is the simpler account.
+    pub cost_without_alleles: f64,
+    /// The factor on the odds of a doubled genome without alleles, where any stray level passes for an odd state.
+    pub doubling_without_alleles: f64,
     /// The median and the log-scale deviation of an array's compression, which mostly lies from 0.4 to 0.8.
     pub array_compression: (f64, f64),
     /// The log-scale deviation of the compression of sequencing, around 1.
@@ -99,7 +105,7 @@ pub struct Settings {
     /// How closely a fit keeps to a stated ploidy. Users state 2 for a genome whose mean is 2.2.
     pub stated_ploidy_error: f64,
 
-    /// The nats by which a tumour must beat an unchanged genome for its purity to be told.
+    /// The nats by which a tumour must beat an unchanged genome, with all its waves, for its purity to be told.
     pub least_evidence: f64,
     /// Solutions are the same within this purity and this ploidy.
     pub same_solution: (f64, f64),
@@ -133,6 +139,21 @@ pub struct Tolerance {
     pub relative_imbalance: f64,
 }
 
+impl Settings {
+    /// For levels alone. In plasma the states overlap, so each segment is weighed by itself: clusters would
+    /// take in the faint changes, and leave only the strong ones to set the purity.
+    pub(super) fn without_alleles(&self) -> Self {
+        let mut histories = self.histories;
+        histories[1..].iter_mut().for_each(|doubled| doubled.probability *= self.doubling_without_alleles);
+        Self {
+            histories,
+            cost_of_unclonal_arm: self.cost_without_alleles,
+            cluster_distance: 0.0,
+            ..self.clone()
+        }
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -149,9 +170,10 @@ impl Default for Settings {
             level_df: 30.0,
             germline_level_df: 3.0,
             penalty_relief: 2.3,
+            strict_surcharge: 1.5,
             least_penalty: 4.5,
             caller_penalty: 2.0,
-            caller_support: 4.0,
+            caller_support: 6.0,
             plain_level: 0.3,
             inherited_level_error: 0.25,
             wave: (0.03, 0.1),
@@ -168,11 +190,11 @@ impl Default for Settings {
             bending_error: 0.25,
             misfit_scales: [(1.0, 0.3), (2.0, 0.15), (0.5, 0.3), (0.2, 0.25)],
             sex_chromosome_error: 0.06,
-            cluster_distance: 12.0,
+            cluster_distance: 8.0,
 
             arms: 45.0,
             full_weight_share: 0.005,
-            concentration: 10.0,
+            concentration: 6.0,
             histories: [
                 History { probability: 0.55, allele_copies: [0.11, 0.76, 0.1, 0.02, 0.006] },
                 History { probability: 0.28, allele_copies: [0.13, 0.27, 0.41, 0.13, 0.04] },
@@ -182,17 +204,19 @@ impl Default for Settings {
             further_copy: 0.4,
             compensated_loss: 1.5,
             no_copies: 0.02,
-            subclonal: 0.2,
+            subclonal: 0.22,
             shared_subclone: 0.7,
             inherited_homozygosity: 0.03,
             misleading_fractions: 0.1,
             unexplained: 0.02,
             cost_of_unclonal_arm: 0.08,
+            cost_without_alleles: 0.5,
+            doubling_without_alleles: 0.2,
             array_compression: (0.58, 0.3),
             sequencing_compression: 0.03,
             stated_ploidy_error: 0.15,
 
-            least_evidence: 5.0,
+            least_evidence: 2.5,
             same_solution: (0.05, 0.25),
             doubt: 0.05,
             tumour_chromosomes: 3,

@@ -111,6 +111,7 @@ pub(super) struct Weights<'a> {
     share: f64,
     arms: f64,
     clonal: Vec<ByHistory>,
+    root_priors: Vec<ByHistory>,
     /// The factor on every explanation that is not a clonal state.
     unclonal: f64,
     /// The power on the cluster's likelihood, from 0 to 1.
@@ -125,6 +126,7 @@ impl<'a> Weights<'a> {
             share,
             arms,
             clonal: Vec::new(),
+            root_priors: Vec::new(),
             unclonal: settings.concentration * (-settings.cost_of_unclonal_arm * (arms - 1.0)).exp(),
             influence: (share / settings.full_weight_share).min(1.0),
         }
@@ -132,9 +134,16 @@ impl<'a> Weights<'a> {
 
     /// With the weights of the common states worked out once, for a cluster that is evaluated often.
     pub fn tabulated(self) -> Self {
-        let clonal =
-            (0..=TABULATED_TOTAL).flat_map(State::with_total).map(|state| self.clonal(state)).collect();
-        Self { clonal, ..self }
+        let states = || (0..=TABULATED_TOTAL).flat_map(State::with_total);
+        let clonal = states().map(|state| self.clonal(state)).collect();
+        Self { clonal, root_priors: states().map(|state| self.root_prior(state)).collect(), ..self }
+    }
+
+    fn root_prior(&self, state: State) -> ByHistory {
+        self.root_priors
+            .get(state.index())
+            .copied()
+            .unwrap_or_else(|| state.prior(self.settings).map(f64::sqrt))
     }
 
     pub fn clonal(&self, state: State) -> ByHistory {
@@ -154,14 +163,14 @@ impl<'a> Weights<'a> {
 
     /// Of a mixture of two states. Short stretches are rarely seen to be subclonal.
     pub fn subclonal(&self, one: State, other: State) -> ByHistory {
-        let (one, other) = (one.prior(self.settings), other.prior(self.settings));
+        let (one, other) = (self.root_prior(one), self.root_prior(other));
         let factor = self.unclonal * self.settings.subclonal * self.influence.powi(2);
-        std::array::from_fn(|history| factor * (one[history] * other[history]).sqrt())
+        std::array::from_fn(|history| factor * one[history] * other[history])
     }
 
     /// Of an inherited run of homozygosity that is in `state` in the tumour.
     pub fn inherited(&self, state: State) -> ByHistory {
-        state.prior(self.settings).map(|prior| self.unclonal * self.settings.inherited_homozygosity * prior)
+        self.root_prior(state).map(|root| self.unclonal * self.settings.inherited_homozygosity * root * root)
     }
 
     /// Of `state` with misleading fractions. Only short stretches have them.

@@ -11,8 +11,8 @@ use super::states::{Mixture, State, Weights};
 
 /// Explanations further off than this many standard deviations are passed over.
 pub(super) const REACH: f64 = 5.0;
-/// The curved path from one state to the next is taken as this many straight pieces.
-const PIECES: u32 = 3;
+/// The path from one state to the next is taken as straight between these fractions. It bends most near its ends.
+const KNOTS: [f64; 5] = [0.0, 0.15, 0.5, 0.85, 1.0];
 
 /// A place relative to a cluster, in standard deviations of its level and of its spread.
 pub(super) type Residual = [f64; 2];
@@ -129,6 +129,27 @@ impl<'a> Target<'a> {
         self.observed.spread.map_or(1.0, |spread| (TAU * spread.variance).sqrt().min(1.0))
     }
 
+    /// The direction in which a subclonal explanation moves as its fraction grows.
+    pub fn tangent(&self, mixture: &Mixture, explanation: Explanation) -> Option<Residual> {
+        const STEP: f64 = 1e-4;
+        let Explanation::Subclonal { from, to, fraction } = explanation else { return None };
+        let [here, further] = [fraction, fraction + STEP]
+            .map(|fraction| self.residual(mixture, Explanation::Subclonal { from, to, fraction }));
+        Some([0, 1].map(|axis| (further[axis] - here[axis]) / STEP))
+    }
+
+    /// With a subclone's fraction taken from the true path, instead of from its straight pieces.
+    pub fn refined(&self, mixture: &Mixture, mut explanation: Explanation) -> Explanation {
+        for _ in 0..2 {
+            let Some(tangent) = self.tangent(mixture, explanation) else { break };
+            let step = dot(self.residual(mixture, explanation), tangent) / dot(tangent, tangent).max(1.0);
+            if let Explanation::Subclonal { fraction, .. } = &mut explanation {
+                *fraction = (*fraction - step.clamp(-0.1, 0.1)).clamp(0.01, 0.99);
+            }
+        }
+        explanation
+    }
+
     /// `ends` are the residuals of the two states. `None` if the path stays out of reach.
     pub fn passage(&self, mixture: &Mixture, [from, to]: [State; 2], ends: [Residual; 2]) -> Option<Passage> {
         // Level and spread each run one way along the path, so its ends bound it.
@@ -140,10 +161,10 @@ impl<'a> Target<'a> {
         }
         let mut passage =
             Passage { nearest_fraction: 0.0, least_squared_distance: f64::INFINITY, mean_closeness: 0.0 };
-        let (mut start, share) = (ends[0], f64::from(PIECES).recip());
-        for piece in 1..=PIECES {
-            let fraction = f64::from(piece) * share;
-            let end = if piece == PIECES {
+        let mut start = ends[0];
+        for knots in KNOTS.windows(2) {
+            let (fraction, share) = (knots[1], knots[1] - knots[0]);
+            let end = if fraction == 1.0 {
                 ends[1]
             } else {
                 self.residual(mixture, Explanation::Subclonal { from, to, fraction })
@@ -154,7 +175,7 @@ impl<'a> Target<'a> {
             let squared_across = (dot(start, start) - along * along).max(0.0);
             let squared_distance = squared_across + (along - along.clamp(0.0, length)).powi(2);
             if squared_distance < REACH * REACH {
-                let covered = 0.5 * (erf((length - along) / SQRT_2) + erf(along / SQRT_2));
+                let covered = central_share(length - along) + central_share(along);
                 passage.mean_closeness +=
                     share * (-0.5 * squared_across).exp() * TAU.sqrt() * covered / length;
                 if squared_distance < passage.least_squared_distance {
@@ -166,4 +187,9 @@ impl<'a> Target<'a> {
         }
         (passage.mean_closeness > 0.0).then_some(passage)
     }
+}
+
+/// The standard Gaussian's mass from 0 to `z`. Most pieces are long, and end where it is as good as one half.
+fn central_share(z: f64) -> f64 {
+    0.5 * if z.abs() > 3.5 { z.signum() } else { erf(z / SQRT_2) }
 }

@@ -71,7 +71,7 @@ impl Tumour {
                 normal: paired.then_some(Signal::Fractions(&self.genotypes)),
             }),
             starts: &self.offsets[..CHROMOSOMES],
-            states: None,
+            verdicts: None,
             resegment: true,
             stated: Stated { purity: Purity::Estimate, ..Stated::default() },
         };

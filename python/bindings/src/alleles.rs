@@ -1,7 +1,9 @@
 //! Binds `parsicnv::alleles`.
 
 use numpy::{PyArray1, PyReadonlyArray1};
-use parsicnv::alleles::{self, Direction, Input, Pairing, Purity, Sequence, Settings, Signal, Stated};
+use parsicnv::alleles::{
+    self, Direction, Input, Pairing, Purity, Sequence, Settings, Signal, Stated, Verdict,
+};
 use pyo3::prelude::*;
 
 use crate::runner::Runner;
@@ -47,6 +49,7 @@ impl Sites<'_> {
 struct Request {
     starts: Vec<usize>,
     states: Option<Vec<usize>>,
+    confidences: Vec<Option<f64>>,
     resegment: bool,
     autosomal: Vec<bool>,
     normal_copies: Vec<u32>,
@@ -68,8 +71,11 @@ impl Request {
     }
 
     /// The codes index `STATES`.
-    fn states(&self) -> Option<Vec<Direction>> {
-        self.states.as_ref()?.iter().map(|&code| Direction::ALL.get(code).copied()).collect()
+    fn verdicts(&self) -> Option<Vec<Verdict>> {
+        let verdict = |(&code, &confidence): (&usize, _)| {
+            Some(Verdict { direction: *Direction::ALL.get(code)?, confidence })
+        };
+        self.states.as_ref()?.iter().zip(&self.confidences).map(verdict).collect()
     }
 
     fn stated(&self) -> Stated {
@@ -162,13 +168,13 @@ fn analyse_alleles(
     request: Request,
     runner: &Runner,
 ) -> PyResult<AlleleAnalysis> {
-    let states = request.states();
+    let verdicts = request.verdicts();
     let input = Input {
         profile: sample.profile()?,
         sequences: &request.sequences(),
         sites: sites.as_ref().map(Sites::borrowed).transpose()?,
         starts: &request.starts,
-        states: states.as_deref(),
+        verdicts: verdicts.as_deref(),
         resegment: request.resegment,
         stated: request.stated(),
     };

@@ -20,6 +20,7 @@ class Request:
 
     starts: list[int]
     states: list[int] | None
+    confidences: list[float | None]
     resegment: bool
     autosomal: list[bool]
     normal_copies: list[int]
@@ -92,6 +93,7 @@ def _request(sample: Sample, segments: Segmentation, resegment: bool) -> Request
     return Request(
         starts=starts.tolist(),
         states=None if segments.states is None else segments.states.tolist(),
+        confidences=pl.Series(segments.segment_columns.get("confidence", [None] * len(starts))).to_list(),
         resegment=resegment,
         autosomal=observed.autosomal.tolist(),
         normal_copies=observed.normal_copies.tolist(),
