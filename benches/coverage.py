@@ -2,7 +2,7 @@
 
 python benches/coverage.py [FASTA BAM_OR_CRAM...]
 
-Without arguments it simulates 1 and 10 million reads. It needs samtools and mosdepth, and files of your own
+Without arguments it simulates 10 million reads. It needs samtools and mosdepth, and files of your own
 need their indexes, for mosdepth's sake.
 """
 
@@ -16,32 +16,34 @@ from pathlib import Path
 import parsicnv as pc
 from timing import best_run, figure, header, row
 
-THREADS, BIN_SIZE = 2, 10_000
+READS, THREADS, BIN_SIZE = 10_000_000, 2, 10_000
 
 
-def compare(label: str, fasta: Path, reads: Path) -> None:
+def compare(fasta: Path, reads: Path) -> None:
     ours = best_run(
         ["parsicnv", "coverage", reads, "--fasta", fasta, "--threads", THREADS, "-o", "counts.tsv"]
     )
     options = ["-t", THREADS, "-n", "-x", "-Q", 20, "--by", BIN_SIZE, "--fasta", fasta]
     peer = best_run(["mosdepth", *options, "depths", reads])
     figures = (ours.seconds, ours.megabytes, peer.seconds, peer.megabytes, peer.seconds / ours.seconds)
-    row(label, figure(reads.stat().st_size / 1e6), *map(figure, figures))
+    row(reads.name, figure(reads.stat().st_size / 1e6), *map(figure, figures))
+
+
+def simulated_files() -> list[Path]:
+    fasta, bam, cram = map(Path, ("genome.fa", "tumour.bam", "tumour.cram"))
+    pc.simulate_reads(".", reads=READS, normals=0)
+    subprocess.run(["samtools", "index", bam], check=True)
+    subprocess.run(["samtools", "view", "--write-index", "-T", fasta, "-o", cram, bam], check=True)
+    return [fasta, bam, cram]
 
 
 def main(files: list[Path]) -> None:
     # Otherwise htslib asks a server for a CRAM file's reference.
     os.environ["REF_PATH"] = str(Path.cwd())
     header("reads", "file, MB", "seconds", "MB", "mosdepth, s", "mosdepth, MB", "ratio")
-    for reads in files[1:]:
-        compare(reads.name, files[0], reads)
-    for count in () if files else (1_000_000, 10_000_000):
-        fasta, bam, cram = (Path(str(count), name) for name in ("genome.fa", "tumour.bam", "tumour.cram"))
-        pc.simulate_reads(bam.parent, reads=count, normals=0)
-        subprocess.run(["samtools", "index", bam], check=True)
-        subprocess.run(["samtools", "view", "--write-index", "-T", fasta, "-o", cram, bam], check=True)
-        compare(f"{count:,}, BAM", fasta, bam)
-        compare(f"{count:,}, CRAM", fasta, cram)
+    fasta, *alignments = files or simulated_files()
+    for reads in alignments:
+        compare(fasta, reads)
 
 
 if __name__ == "__main__":

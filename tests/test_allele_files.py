@@ -160,6 +160,7 @@ def test_gatk_counts_carry_their_name_and_take_a_normal(saved):
     [
         ("chrom,start,end,baf,normal_baf\n1,5,6,0.25,0.5\n", [("s1", "1", 5, 6, 0.25, 0.5)]),
         ("Sample;Chr;Pos;VAF\na;1;6;0,25\nb;1;6;0,5\n", [("a", "1", 5, 6, 0.25), ("b", "1", 5, 6, 0.5)]),
+        ("chr;pos;ref_count;alt_count\n1;6;2,000;7\n", [("s1", "1", 5, 6, 2000, 7)]),
         ("chrom,pos,baf\n1,6,25%\n1,7,1 %\n", [("s1", "1", 5, 6, 0.25), ("s1", "1", 6, 7, 0.01)]),
         ("Chromosome,Position,File1R,File1A,File2R,File2A\n1,6,1,2,3,4\n", [("s1", "1", 5, 6, 3, 4, 1, 2)]),
         ("Name,Chr,Position,a.GType,a.B Allele Freq\nrs1,1,6,AB,0.5\n", [("a", "1", 5, 6, 0.5)]),

@@ -162,7 +162,8 @@ def refuse_missed_targets(finest: Bins, counts: ReadCounts) -> None:
 
     Targets without any pile are fine: a whole genome can be counted in targets too.
     """
-    on_target, off_target = counts[finest.is_target], counts[~finest.is_target]
+    reads = np.asarray(counts, dtype=np.int64)
+    on_target, off_target = reads[finest.is_target], reads[~finest.is_target]
     share = on_target.sum() / max(counts.sum(), 1)
     piles = np.sort(off_target)[-len(on_target) :]
     # The added reads keep the chance clusters of a very shallow genome from passing for piles.

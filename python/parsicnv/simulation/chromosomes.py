@@ -14,7 +14,7 @@ Columns = dict[str, NDArray[Any]]
 _LOWEST_LEVEL = -4.0
 # The trio's chromosomes take these in turn: the parents' haplotypes that carry a change, as (parent,
 # haplotype). The child inherits each parent's haplotype 0, and has a new change where they have none.
-_CARRIERS = ([(0, 0)], [(1, 0)], [], [(0, 1)], [(0, 0), (1, 0)], [(1, 1)])
+_CARRIERS: tuple[list[tuple[int, int]], ...] = ([(0, 0)], [(1, 0)], [], [(0, 1)], [(0, 0), (1, 0)], [(1, 1)])
 
 
 def tiling(rng: Rng, size: int) -> Columns:

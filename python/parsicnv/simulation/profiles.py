@@ -136,5 +136,4 @@ class _Simulator:
             log2=pl.Series(log2.round(4)),
             truth=state_series(np.sign(level.round(4)).astype(int) + 1),
             level=pl.Series(level.round(4)),
-            **{column: pl.Series(values) for column, values in columns.items()},
-        )
+        ).with_columns(pl.Series(column, values) for column, values in columns.items())

@@ -200,7 +200,7 @@ def _bed() -> str:
     genes = np.searchsorted(_GENES, _EXONS, side="right")
     return "".join(
         f"{chrom}\t{start}\t{start + _EXON_LENGTH}\tGENE{gene}\n"
-        for (chrom, start), gene in zip(map(_place, _EXONS), genes, strict=True)
+        for (chrom, start), gene in zip(map(_place, _EXONS.tolist()), genes, strict=True)
     )
 
 

@@ -75,13 +75,13 @@ def read_allele_table(table: Table, path: FilePath, options: ReadOptions) -> Sit
     places = Coordinates(
         table, roles, options.one_based, options.position_unit, renames=options.rename_chroms
     )
-    others = {name: (column, _kind(table, column)) for name, column in columns.items()}
+    others = {name: (column, _kind(table, name, column)) for name, column in columns.items()}
     frame = places.read(others | ({"sample": (roles["sample"], "text")} if "sample" in roles else {}))
     places.refuse_reversed(frame)
-    frame = frame.with_columns(_values(table, frame, name, column) for name, column in columns.items())
     if "sample" in roles:
         frame = frame.with_columns(sample_names(table, roles["sample"], frame)[0])
-    frame = drop_unplaced(frame, path, "site")
+    frame = drop_unplaced(frame.with_row_index("row"), path, "site")
+    frame = frame.with_columns(_values(table, frame, name, column) for name, column in columns.items())
 
     shared = [pl.col(name) for name in named if not wide or name.startswith(NORMAL)]
     if len(wide) > 1 or (wide and "sample" not in roles):
@@ -118,21 +118,24 @@ def _are_numbers(examples: list[str]) -> bool:
     return cells.mostly_numbers([cell.rstrip(" %") for cell in examples])
 
 
-def _kind(table: Table, column: int) -> cells.Kind:
-    """Cells with a percent sign are read as text first."""
-    return "text" if any(cell.endswith("%") for cell in table.top(column)) else "number"
+def _kind(table: Table, name: str, column: int) -> cells.Kind:
+    """Counts may be written as positions are, as in 1,280. Percentages are read as text first."""
+    examples = table.scattered(column)
+    if name.endswith("count"):
+        return "position" if any(map(cells.has_thousands_marks, examples)) else "number"
+    return "text" if any(cell.endswith("%") for cell in examples) else "number"
 
 
 def _values(table: Table, frame: pl.DataFrame, name: str, column: int) -> pl.Series:
-    """One column as fractions or counts, with null in the rows that have no place."""
-    values = frame.select(pl.when(pl.col("chrom").is_not_null()).then(pl.col(name))).to_series()
+    """One column as fractions or counts."""
+    values, lines = frame[name], frame["row"]
     if values.dtype == pl.String:
         parsed = cells.parse_numbers(values.str.strip_chars().str.strip_suffix("%"), "number")
         if len(rows := parsed.struct["bad"].arg_true()):
-            raise table.fault(rows[0], column, f"{values[rows[0]][:60]!r} is not a percentage")
+            raise table.fault(lines[rows[0]], column, f"{values[rows[0]][:60]!r} is not a percentage")
         values = parsed.struct["number"].alias(name) / 100
     if not name.endswith("count"):
         return as_fractions(values, table.label(column))
     if len(rows := no_counts(values)):
-        raise table.fault(rows[0], column, f"{values[rows[0]]:g} is not a number of reads")
+        raise table.fault(lines[rows[0]], column, f"{values[rows[0]]:g} is not a number of reads")
     return values.cast(pl.Int64)

@@ -103,9 +103,9 @@ def _values(
     layouts: dict[str, dict[str, tuple[int, int]]],
 ) -> pl.Series:
     formats_by_place: dict[tuple[int, int], list[str]] = {}
-    for text, layout in layouts.items():
+    for fields, layout in layouts.items():
         if name in layout:
-            formats_by_place.setdefault(layout[name], []).append(text)
+            formats_by_place.setdefault(layout[name], []).append(fields)
     cell = pl.col(str(column))
     choices = [
         pl.when(pl.col("format").is_in(formats)).then(
