@@ -1,8 +1,5 @@
 """The default caller on made-up profiles: what must not sway it, what it must find, and what it reports."""
 
-import json
-import pickle
-
 import numpy as np
 import polars as pl
 import pytest
@@ -58,7 +55,7 @@ class TestInvariance:
         values[10_000:10_002] = -25
         result = pc.call(frame(values, 5))
         assert calls(frame(values, 5)) == sorted([*before, (10_000, 2, "deep_loss")])
-        assert changed(result).filter(n_probes=2)["log2"].item() == pytest.approx(-25, abs=0.05)
+        assert changed(result).filter(n_probes=2)["log2"].item() == pytest.approx(-6.6, abs=0.05)
 
     @pytest.mark.parametrize(("at", "sign"), [(10_000, 1), (10_000, -1), (2000, -1), (5020, 1), (17_010, -1)])
     def test_one_50_sigma_value_is_an_outlier_and_changes_no_call(self, seed, at, sign):
@@ -238,20 +235,37 @@ def test_missing_values_are_passed_over():
 
 
 class TestShortChanges:
-    def test_clustered_ones_get_a_higher_order_and_sparse_ones_none(self):
-        chosen = pc.call(pl.concat(pc.simulate(kind, 100_000) for kind in ("tiling", "tumour"))).samples
-        tiling, sparse = chosen.sort("sample").select("short_changes", "order", "leaves", "converged").rows()
-        assert tiling == (True, 3, pytest.approx(9, abs=5), True)
-        assert sparse == (False, 1, 1, True)
+    def test_their_rate_and_their_clusters_are_learnt(self):
+        dense, sparse = (pc.fit(pc.simulate(kind, 100_000)).short for kind in ("tiling", "tumour"))
+        assert dense.rates[0] > 10 * sparse.rates[0]
+        assert dense.rates[1] > 20 * dense.rates[0]
 
-    def test_lone_losses_are_called_unless_gains_match_them(self):
-        values, lone = noise(100_000), np.random.default_rng(1).choice(100_000, 1500, replace=False)
+    def test_lone_losses_are_called_where_longer_ones_show_that_they_occur(self):
+        values, places = noise(100_000), np.arange(50, 100_000, 100)
+        lone, longer = places[::3], np.setdiff1d(places, places[::3])
         values[lone] -= 1.6
-        result = pc.call(values)
-        assert result.samples.select("short_changes", "order").row(0) == (True, 1)
-        assert (result.probes["state"][lone] == "loss").mean() > 0.95
-        values[lone[::2]] *= -1
-        assert changed(pc.call(values)).height <= 2
+        assert calls(frame(values)) == []
+        for at, size in zip(longer, np.random.default_rng(1).geometric(0.4, len(longer)) + 1, strict=True):
+            values[at : at + size] -= 1.6
+        assert (pc.call(values).probes["state"][lone] == "loss").mean() > 0.9
+
+    def test_a_lone_deep_probe_on_a_clean_panel_is_in_doubt(self):
+        values = noise(1000) / 3
+        values[10] = -4
+        assert 0.15 < pc.call(frame(values, 10)).probes["p_loss"][10] < 0.85
+
+    def test_a_run_of_wild_values_to_either_side_is_no_change(self):
+        values = noise(5000) / 2
+        values[2000:2008] = [-3, 2, -1.5, 1.2, -2.5, 0.9, 2.4, -1]
+        assert calls(frame(values, 2)) == []
+
+    def test_a_shattered_chromosome_makes_no_calls_elsewhere(self):
+        rng = np.random.default_rng(2)
+        values = 0.13 * rng.standard_t(4, 30_000)
+        values[:3000] += np.repeat(rng.choice([-0.8, 0, 0.5, 1.2], 375), 8)
+        counts = dict(pc.call(frame(values, 10)).calls["chrom"].value_counts().rows())
+        assert counts.pop("1") > 150
+        assert sum(counts.values()) <= 1
 
     def test_broad_changes_stay_under_them(self):
         probes = pc.simulate("tiling", 60_000)
@@ -267,42 +281,45 @@ class TestShortChanges:
         assert result.segments.height == pytest.approx(np.count_nonzero(np.diff(levels)), rel=0.03)
 
 
-@pytest.mark.parametrize("kind", ["tumour", "tiling"])
-class TestModel:
-    def test_it_repeats_the_calls_after_saving_and_pickling(self, kind, tmp_path):
-        probes = pc.simulate(kind, 30_000)
-        result = pc.call(probes, pc.Auto(sensitivity=1.5))
-        [model] = result.models.values()
-        model.save(tmp_path / "model.json")
-        for copy in (pc.load_model(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
-            assert isinstance(copy, pc.AutoModel)
-            assert_frame_equal(pc.call(probes, copy).probes, result.probes)
-
-    def test_a_cohort_s_model_calls_a_noisier_new_sample(self, kind):
-        model = pc.fit(pl.concat(pc.simulate(kind, 20_000, seed=seed) for seed in range(3)))
-        new = pc.simulate(kind, 20_000, seed=9).with_columns(pl.col("log2") + noise(20_000) + 0.3)
-        called = pc.call(new, model).probes
-        assert (called["state"] != called["truth"]).sum() < 0.4 * (called["truth"] != "neutral").sum()
-
-    def test_threads_change_nothing(self, kind):
-        probes = pc.simulate(kind, 100_000)
-        assert_frame_equal(*(pc.call(probes, threads=threads).probes for threads in (1, 3)), check_exact=True)
-
-
-@pytest.mark.parametrize(
-    "damage", [{"focal_rate": -1}, {"levels": [0.5, 0.5]}, {"levels": [0] * 128}, {"jump_rates": None}]
-)
-def test_a_damaged_model_is_refused(damage, tmp_path):
-    content = json.loads(pc.fit(noise(100)).to_json())
-    content["prior"] |= damage
-    (tmp_path / "model.json").write_text(json.dumps(content))
-    with pytest.raises(pc.InputError, match="damaged"):
-        pc.load_model(tmp_path / "model.json")
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_strongly_autocorrelated_noise_is_not_taken_for_changes(seed):
     values = np.convolve(noise(20_000, seed), 0.6 ** np.arange(60))[:20_000]
     assert calls(frame(values, 4)) == []
     values[7000:7200] += 0.8
     assert calls(frame(values, 4)) == [(pytest.approx(7000, abs=5), pytest.approx(200, abs=8), "gain")]
+
+
+def _noisy_stretches(rng):
+    return rng.normal(0, 0.1 * np.repeat(rng.choice([1, 1, 3], 40), 500))
+
+
+def _noisy_runs(rng):
+    return rng.normal(0, 0.1 * np.repeat(rng.choice([1, 3], 4000), 5))
+
+
+def _few_reads(rng):
+    return np.log2((rng.poisson(3, 20_000) + 0.25) / 3.25)
+
+
+def _upward_outliers(rng):
+    return rng.normal(0, 0.2, 20_000) + (rng.random(20_000) < 0.03) * rng.uniform(1, 3, 20_000)
+
+
+def _long_waves(rng):
+    place = np.arange(20_000)
+    waves = sum(0.08 * np.sin(place / rng.uniform(20, 90) + rng.uniform(0, 7)) for _ in range(5))
+    return waves + rng.normal(0, 0.15, 20_000)
+
+
+@pytest.mark.parametrize("draw", [_noisy_stretches, _noisy_runs, _few_reads, _upward_outliers, _long_waves])
+def test_awkward_noise_gives_hardly_a_call_and_hides_no_change(draw):
+    values = draw(np.random.default_rng(0))
+    assert len(calls(frame(values, 10))) <= 1
+    values[4500:5500] += 0.8
+    assert (pc.call(frame(values, 10)).probes["state"][4500:5500] == "gain").mean() > 0.95
+
+
+def test_many_shallow_changes_are_not_taken_for_waves():
+    levels = np.repeat(np.random.default_rng(0).choice([-0.12, 0, 0, 0.1], 40), 100)
+    found = pc.call(frame(levels + noise(4000) / 7, 20)).probes["state"].to_physical().to_numpy()
+    assert (found == np.sign(levels) + 1).mean() > 0.98

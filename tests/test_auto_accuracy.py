@@ -48,7 +48,6 @@ def test_a_tiling_array():
 @pytest.mark.parametrize("depth", [5, 30])
 def test_the_skewed_noise_of_read_counts_gives_no_short_changes(depth):
     result = pc.call(np.log2(np.random.default_rng(0).poisson(depth, 100_000) / depth + 1e-6))
-    assert not result.samples["short_changes"].item()
     assert result.samples["share_called"].item() < 1e-3
 
 

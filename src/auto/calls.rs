@@ -14,8 +14,6 @@ use crate::profile::split_mut;
 const OUTLIER_SCALES: f64 = 5.0;
 /// A breakpoint's interval leaves out this much of its posterior at each end.
 const INTERVAL_TAIL: f64 = 0.025;
-/// A step within a short change is a breakpoint if it leaves this many probes on either side. Fewer are its flank.
-const INNER_PROBES: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Segment {
@@ -50,7 +48,8 @@ pub struct Calls {
 struct Cut {
     start: usize,
     state: State,
-    is_short: bool,
+    /// The broad segment that it is a part of, unless it is a short change.
+    broad: Option<usize>,
 }
 
 impl Calls {
@@ -68,7 +67,7 @@ impl Calls {
                 chances[finding.probe] = (unchanged * chances[finding.probe] + short).min(1.0);
             }
         }
-        let cuts = cuts(levels, findings);
+        let cuts = without_slivers(&cuts(levels, findings), levels, study);
         let fit = |at: usize| {
             let stop = cuts.get(at + 1).map_or(study.probes.len(), |next| next.start);
             Stretch::fit(&study.signal, cuts[at].start..stop, study.settings)
@@ -89,16 +88,16 @@ impl Calls {
                 earliest = breakpoint.quantile(INTERVAL_TAIL).min(start);
                 latest = breakpoint.quantile(1.0 - INTERVAL_TAIL).max(start);
             }
-            // A probe or two between short changes can lie on the other side of the baseline than their broad level.
-            let contradicted = (state == State::Loss && stretch.level >= 0.0)
-                || (state == State::Gain && stretch.level <= 0.0);
+            // The probes between two short changes can lie elsewhere than the broad level that passes under them.
+            let height = if state == State::Loss { -stretch.level } else { stretch.level };
+            let contradicted = height < levels.band / 2.0;
             let state = if contradicted { State::Neutral } else { state };
             let confidence =
                 probabilities[state as usize][stretch.probes()].iter().sum::<f64>() / stretch.len() as f64;
             Ok(Segment { start, state, level: stretch.level, confidence, earliest, latest })
         };
         let segments = flags.into_par_iter().enumerate().map(describe).collect::<Result<_>>()?;
-        let short_changes = cuts.iter().filter(|cut| cut.is_short).count();
+        let short_changes = cuts.iter().filter(|cut| cut.broad.is_none()).count();
         Ok(Self { segments, outliers, prior, neutral_band: levels.band, short_changes })
     }
 }
@@ -107,37 +106,43 @@ impl Calls {
 fn cuts(levels: &Levels, findings: &[Finding]) -> Vec<Cut> {
     let mut changed = findings.iter().filter(|finding| finding.changed() > 0.5).peekable();
     let mut cuts: Vec<Cut> = Vec::new();
-    for (segment, &broad_state) in levels.segments.iter().zip(&levels.states) {
-        let mut next = segment.start;
+    for (at, (segment, &state)) in levels.segments.iter().zip(&levels.states).enumerate() {
+        let (mut next, broad) = (segment.start, |start| Cut { start, state, broad: Some(at) });
         while let Some(finding) = changed.next_if(|finding| finding.probe < segment.stop) {
-            let (start, state) = (finding.probe, State::likeliest(finding.states));
-            if next < start {
-                cuts.push(Cut { start: next, state: broad_state, is_short: false });
+            let short = Cut { start: finding.probe, state: State::likeliest(finding.states), broad: None };
+            cuts.extend((next < short.start).then(|| broad(next)));
+            let goes_on = short.start > segment.start && finding.borders < 0.5;
+            if !(goes_on && cuts.last().is_some_and(|last| (last.state, last.broad) == (short.state, None))) {
+                cuts.push(short);
             }
-            let at = findings.partition_point(|other| other.probe < start);
-            let goes_on = findings[at..]
-                .iter()
-                .take(INNER_PROBES)
-                .zip(start..)
-                .filter(|(other, probe)| {
-                    other.probe == *probe
-                        && other.states[state as usize] > 0.5
-                        && (*probe == start || other.borders < 0.5)
-                })
-                .count()
-                == INNER_PROBES;
-            let borders = finding.borders > 0.5
-                && goes_on
-                && cuts.last().is_some_and(|last| last.start + INNER_PROBES <= start);
-            let continues = next == start && start > segment.start && !borders;
-            if !(continues && cuts.last().is_some_and(|last| last.state == state)) {
-                cuts.push(Cut { start, state, is_short: true });
-            }
-            next = start + 1;
+            next = short.start + 1;
         }
-        if next < segment.stop {
-            cuts.push(Cut { start: next, state: broad_state, is_short: false });
-        }
+        cuts.extend((next < segment.stop).then(|| broad(next)));
     }
     cuts
+}
+
+/// Joins to its neighbour what is too short to have a level of its own: the flank of a change in the same state,
+/// or what a short change leaves of a broad segment beside a breakpoint.
+fn without_slivers(cuts: &[Cut], levels: &Levels, study: &Study) -> Vec<Cut> {
+    let is_sliver = |probes: usize| probes < study.settings.shortest_step;
+    let mut kept: Vec<Cut> = Vec::new();
+    for (at, &cut) in cuts.iter().enumerate() {
+        let stop = cuts.get(at + 1).map_or(study.probes.len(), |next| next.start);
+        let opens = study.probes.sequence_around(cut.start).start == cut.start;
+        let closes = study.probes.sequence_around(cut.start).end == stop;
+        let is_remnant = cut.broad.is_some_and(|broad| {
+            let segment = &levels.segments[broad];
+            (segment.start == cut.start) != (segment.stop == stop) && !opens && !closes
+        });
+        match kept.last_mut().filter(|_| !opens) {
+            Some(last) if is_sliver(stop - cut.start) && (last.state == cut.state || is_remnant) => {}
+            Some(last) if last.broad.is_some() && last.broad == cut.broad => {}
+            Some(last) if is_sliver(cut.start - last.start) && last.state == cut.state => {
+                last.broad = cut.broad
+            }
+            _ => kept.push(cut),
+        }
+    }
+    kept
 }

@@ -51,6 +51,7 @@ pub use crate::hmm::Class as State;
 use crate::stats::median;
 use crate::{Monitor, Result};
 use broad::BroadFit;
+use probes::KINDS;
 use scale::Signal;
 use short::ShortFit;
 
@@ -103,29 +104,29 @@ pub struct Study<'a> {
     settings: &'a Settings,
     monitor: &'a Monitor,
     signal: Signal<'a>,
-    /// Whether each sequence is learnt from,
-    trains: Vec<bool>,
-    /// the mean length of those that are,
+    /// The mean length of the autosomes, and their parts that show the noise.
     typical_length: usize,
-    /// and their parts that show the noise.
     measured: Vec<Range<usize>>,
+    /// For each kind of bin, how many times as often as the average bin it begins a short change.
+    kind_odds: [f64; KINDS],
     typical_depth: f64,
 }
 
 impl<'a> Study<'a> {
     fn new(probes: &'a Probes, settings: &'a Settings, monitor: &'a Monitor) -> Self {
-        let trains = probes.trains(settings);
-        let lengths = probes.profile.sequences().zip(&trains).filter(|(_, trains)| **trains);
-        let lengths: Vec<_> = lengths.map(|(sequence, _)| sequence.len()).collect();
-        let measured = probes.measured(&trains);
+        let lengths: Vec<_> = probes.autosomes().map(|sequence| sequence.len()).collect();
+        let measured = probes.measured();
+        let odds = [1.0, settings.wide_bin_odds];
+        let mean_odds = probes.autosomes().flatten().map(|probe| odds[probes.kind(probe)]).sum::<f64>()
+            / lengths.iter().sum::<usize>() as f64;
         Self {
-            signal: Signal::measure(probes, &trains, &measured, settings),
+            signal: Signal::measure(probes, &measured, settings),
             typical_length: lengths.iter().sum::<usize>() / lengths.len(),
             typical_depth: probes.depths.map_or(f64::NAN, median),
             probes,
             settings,
             monitor,
-            trains,
+            kind_odds: odds.map(|odds| odds / mean_odds),
             measured,
         }
     }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Settings;
 use crate::error::ensure;
 use crate::{Profile, Result};
 
@@ -16,7 +15,7 @@ pub(super) const KINDS: usize = 2;
 pub struct Probes<'a> {
     pub(super) profile: Profile<'a>,
     pub(super) depths: Option<&'a [f64]>,
-    autosomal: &'a [bool],
+    pub(super) autosomal: &'a [bool],
     positions: &'a [i64],
     ends: Option<&'a [i64]>,
     mean_spacing: f64,
@@ -59,23 +58,15 @@ impl<'a> Probes<'a> {
         self.positions.len()
     }
 
-    fn autosomes(&self) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn autosomes(&self) -> impl Iterator<Item = Range<usize>> {
         let sequences = self.profile.sequences().zip(self.autosomal);
         sequences.filter(|(_, autosomal)| **autosomal).map(|(probes, _)| probes)
     }
 
-    /// For each sequence, whether it is learnt from: an autosome that is not tiny beside the others.
-    pub(super) fn trains(&self, settings: &Settings) -> Vec<bool> {
-        let lengths = self.autosomes().map(|probes| (probes.len() as f64, probes.len() as f64));
-        let least = settings.least_training_share * weighted_median(lengths.collect());
-        let sequences = self.profile.sequences().zip(self.autosomal);
-        sequences.map(|(probes, &autosomal)| autosomal && probes.len() as f64 >= least).collect()
-    }
-
-    /// The parts of the training sequences that lie between runs of one value.
-    pub(super) fn measured(&self, trains: &[bool]) -> Vec<Range<usize>> {
+    /// The parts of the autosomes that lie between runs of one value.
+    pub(super) fn measured(&self) -> Vec<Range<usize>> {
         let mut parts = Vec::new();
-        for (sequence, _) in self.profile.sequences().zip(trains).filter(|(_, trains)| **trains) {
+        for sequence in self.autosomes() {
             let (mut start, mut at) = (sequence.start, sequence.start);
             for run in self.profile.values()[sequence.clone()].chunk_by(|a, b| a == b) {
                 if run.len() >= FILLED_RUN {
@@ -104,15 +95,4 @@ impl<'a> Probes<'a> {
     pub(super) fn room_before(&self, probe: usize) -> f64 {
         0.5 + 0.5 * self.positions[probe].abs_diff(self.positions[probe - 1]) as f64 / self.mean_spacing
     }
-}
-
-/// Of pairs of a value and its weight; 0 if there are none.
-pub(super) fn weighted_median(mut pairs: Vec<(f64, f64)>) -> f64 {
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = pairs.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    let middle = pairs.iter().find(|(_, weight)| {
-        left -= weight;
-        left <= 0.0
-    });
-    middle.map_or(0.0, |&(value, _)| value)
 }

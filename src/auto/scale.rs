@@ -30,6 +30,8 @@ pub struct Signal<'a> {
     pub inverse_sds: Vec<f32>,
     /// The standard deviation of a probe of weight 1 in an ordinary place.
     pub typical_sd: f64,
+    /// A probe's stated noise is as certain as a measurement on this many probes: less where it varies within blocks.
+    pub noise_df: f64,
 }
 
 /// The sum of some standardised absolute differences, and their number.
@@ -59,12 +61,7 @@ impl Deviations {
 }
 
 impl<'a> Signal<'a> {
-    pub fn measure(
-        probes: &Probes<'a>,
-        trains: &[bool],
-        measured: &[Range<usize>],
-        settings: &Settings,
-    ) -> Self {
+    pub fn measure(probes: &Probes<'a>, measured: &[Range<usize>], settings: &Settings) -> Self {
         let profile = &probes.profile;
         let values = profile.values();
         let difference = |i: usize| {
@@ -85,8 +82,10 @@ impl<'a> Signal<'a> {
             sequence_factor(sizes, settings)
         };
         let factors: Vec<_> = parts.par_iter_mut().zip(&sequences).map(measure_sequence).collect();
-        let trained = factors.iter().zip(trains).filter(|(_, trains)| **trains);
-        let persistence = persistence(trained.map(|((_, blocks), _)| &blocks[..]), settings);
+        let trained = factors.iter().zip(probes.autosomal).filter(|(_, autosomal)| **autosomal);
+        let trained: Vec<_> = trained.map(|((_, blocks), _)| &blocks[..]).collect();
+        let persistence = persistence(trained.iter().copied(), settings);
+        let noise_df = noise_df(&trained, persistence, settings);
 
         parts.into_par_iter().zip(sequences).zip(factors).for_each(|((part, sequence), (factor, blocks))| {
             for (at, block) in part.chunks_mut(BLOCK).enumerate() {
@@ -100,7 +99,7 @@ impl<'a> Signal<'a> {
                     .for_each(|(entry, &weight)| *entry *= (weight as f32).sqrt());
             }
         });
-        Self { values, inverse_sds, typical_sd }
+        Self { values, inverse_sds, typical_sd, noise_df }
     }
 
     pub fn precision(&self, probe: usize) -> f64 {
@@ -135,4 +134,21 @@ fn persistence<'a>(sequences: impl Iterator<Item = &'a [Deviations]>, settings: 
         }
     }
     (products / squares).clamp(0.0, 1.0)
+}
+
+/// The degrees of freedom of a scaled chi-square that varies as the blocks' noise does around what was predicted.
+fn noise_df(sequences: &[&[Deviations]], persistence: f64, settings: &Settings) -> f64 {
+    /// The relative variance of the size of one Gaussian difference, and of its overlap with two others.
+    const SAMPLING_VARIANCE: f64 = 0.83;
+    let (mut excess, mut probes) = (0.0, f64::MIN_POSITIVE);
+    for blocks in sequences {
+        for (at, own) in blocks.iter().enumerate().filter(|(_, own)| own.count > 0.0) {
+            let place = 1.0
+                + persistence * (Deviations::around(blocks, at).factor(settings.noise_prior_probes) - 1.0);
+            excess += own.count * (own.sum / own.count / place - 1.0).powi(2) - SAMPLING_VARIANCE;
+            probes += own.count;
+        }
+    }
+    // A scale with the relative variance v has 1 / 2v degrees of freedom, and blocks show about half of v.
+    (4.0 * (excess / probes).max(0.0) + settings.most_noise_df.recip()).recip()
 }

@@ -74,7 +74,7 @@ impl WithSimd for Fit<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Stretch {
         let Self { signal, probes, settings } = self;
-        let (df, prior_probes) = (settings.robust_df, settings.piece_prior_probes);
+        let (df, prior_probes) = (settings.robust_df, signal.noise_df);
         let (values, last_values) = signal.values[probes.clone()].as_chunks::<LANES>();
         let (inverse_sds, last_inverse_sds) = signal.inverse_sds[probes.clone()].as_chunks::<LANES>();
         // Lanes past the end have no weight.

@@ -75,14 +75,13 @@ struct AutoCalls {
 }
 
 #[pyfunction]
-#[pyo3(signature = (sample, runner, *, depths, model, sensitivity, exact_baseline))]
+#[pyo3(signature = (sample, runner, *, depths, model, sensitivity))]
 fn call_auto(
     sample: Bound<'_, PyAny>,
     runner: &Runner,
     depths: Option<PyReadonlyArray1<f64>>,
     model: Option<Model>,
     sensitivity: f64,
-    exact_baseline: bool,
 ) -> PyResult<AutoCalls> {
     let py = sample.py();
     let (arrays, layout): (Sample, Layout) = (sample.extract()?, sample.extract()?);
@@ -93,7 +92,7 @@ fn call_auto(
         .and_then(|probes| depths.map_or(Ok(probes), |depths| probes.with_depths(depths)))
         .map_err(to_python)?;
     let platform = if layout.is_sequencing { Settings::for_sequencing() } else { Settings::default() };
-    let (settings, prior) = (Settings { sensitivity, exact_baseline, ..platform }, model.map(Prior::from));
+    let (settings, prior) = (Settings { sensitivity, ..platform }, model.map(Prior::from));
 
     // NumPy asks for huge pages, which spares most of the page faults.
     let probabilities = PyArray2::zeros(py, [3, starts.len()], false);

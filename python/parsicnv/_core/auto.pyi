@@ -44,7 +44,6 @@ def call_auto(
     depths: Floats | None,
     model: AutoModel | None,
     sensitivity: float,
-    exact_baseline: bool,
 ) -> AutoCalls: ...
 def check_auto_model(model: AutoModel) -> None: ...
 def short_prior_of_kinds(

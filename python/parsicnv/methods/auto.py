@@ -139,7 +139,6 @@ def _call(method: Auto | AutoModel, sample: Sample, runner: _core.Runner) -> _co
         depths=observed.signals.get("depth", None),
         model=method if isinstance(method, AutoModel) else None,
         sensitivity=method.sensitivity,
-        exact_baseline=method.center != "auto",
     )
 
 

@@ -2,14 +2,11 @@
 //!
 //! A probe costs half its squared distance from the level, in units of its noise plus the grid's step.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::grid::{self, GRID, LEVELS};
 use crate::Result;
 use crate::auto::Study;
-use crate::auto::scale::Signal;
 use crate::auto::windows::windows;
 use crate::simd::{Simd, WithSimd, dispatch};
 
@@ -26,7 +23,10 @@ pub fn propose(study: &Study) -> Result<Vec<usize>> {
     let found: Result<Vec<_>> = windows(profile.sequences(), WINDOW, MARGIN)
         .into_par_iter()
         .map(|window| {
-            let mut cuts = dispatch(BestPath { signal, probes: window.seen, cut_cost });
+            let seen = window.seen;
+            let mut cuts =
+                cheapest_cuts(&signal.values[seen.clone()], &signal.inverse_sds[seen.clone()], cut_cost);
+            cuts.iter_mut().for_each(|cut| *cut += seen.start);
             // Two windows may place one cut on either side of their seam, so each reaches a little over it.
             cuts.retain(|&cut| cut + MARGIN / 8 >= window.own.start && cut < window.own.end + MARGIN / 8);
             study.monitor.advance(window.own.len())?;
@@ -42,9 +42,14 @@ pub fn propose(study: &Study) -> Result<Vec<usize>> {
     Ok(cuts)
 }
 
+/// The first probe of every piece but the first, in the cutting that costs least.
+pub fn cheapest_cuts(values: &[f64], inverse_sds: &[f32], cut_cost: f32) -> Vec<usize> {
+    dispatch(BestPath { values, inverse_sds, cut_cost })
+}
+
 struct BestPath<'a> {
-    signal: &'a Signal<'a>,
-    probes: Range<usize>,
+    values: &'a [f64],
+    inverse_sds: &'a [f32],
     cut_cost: f32,
 }
 
@@ -57,13 +62,12 @@ impl WithSimd for BestPath<'_> {
         let most = OUTLIER_CUTS * self.cut_cost * UNITS_PER_NAT;
         let levels = GRID.map(|level| level as f32);
         let (low, high) = (GRID[0], GRID[LEVELS - 1]);
-        let probes: Vec<(f32, f32)> = (self.probes.clone())
-            .map(|probe| {
-                let value = self.signal.values[probe].clamp(low, high);
-                let variance = self.signal.precision(probe).recip() + grid::squared_step(value);
-                (value as f32, 0.5 * UNITS_PER_NAT / variance as f32)
-            })
-            .collect();
+        let mut probes = vec![(0.0, 0.0); self.values.len()];
+        for ((probe, value), inverse_sd) in probes.iter_mut().zip(self.values).zip(self.inverse_sds) {
+            let value = value.clamp(low, high);
+            let variance = inverse_sd.powi(-2) + grid::squared_step(value) as f32;
+            *probe = (value as f32, 0.5 * UNITS_PER_NAT / variance);
+        }
 
         // Each cost carries its level in the lowest bits, so one minimum finds both.
         let mut costs: [i32; LEVELS] = std::array::from_fn(|level| level as i32);
@@ -86,10 +90,11 @@ impl WithSimd for BestPath<'_> {
             // How much dearer than the best path this level was, one probe earlier.
             excess += best[at] / LEVELS as i32 - cost(probes[at], levels[level], most);
             if excess >= jump {
-                cuts.push(self.probes.start + at);
+                cuts.push(at);
                 (level, excess) = (best[at - 1] as usize % LEVELS, 0);
             }
         }
+        cuts.reverse();
         cuts
     }
 }

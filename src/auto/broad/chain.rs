@@ -59,12 +59,12 @@ impl Chain {
     /// Neutral levels are Gaussian around the baseline, with the standard deviation `spread`.
     pub fn new(prior: &BroadPrior, spread: f64, settings: &Settings) -> Self {
         let prior = prior.with_odds(settings.odds());
-        let (spread, smallest) =
-            (spread / settings.sensitivity, settings.smallest_change / settings.sensitivity);
+        let spread = spread / settings.sensitivity;
+        let band = settings.band_spreads * spread;
         let deviations: [f64; NEUTRAL_STATES] = std::array::from_fn(|k| (k as f64 - 7.5) / 2.0);
         let neutral = normalised(deviations.map(|z| (-z * z / 2.0).exp()));
         let changed: [f64; LEVELS] = normalised(std::array::from_fn(|k| {
-            if GRID[k].abs() < smallest { 0.0 } else { prior.levels[k].max(f64::EPSILON) }
+            if GRID[k].abs() < band { 0.0 } else { prior.levels[k].max(f64::EPSILON) }
         }));
         let mixed = |share: f64| {
             each(|k| if k < LEVELS { (1.0 - share) * changed[k] } else { share * neutral[k - LEVELS] })
@@ -72,11 +72,11 @@ impl Chain {
         Self {
             levels: each(|k| if k < LEVELS { GRID[k] } else { spread * deviations[k - LEVELS] }),
             at_start: mixed(prior.neutral_shares[0]),
-            after_jump: [mixed(0.0), mixed(prior.neutral_shares[1])],
-            focal_levels: mixed(settings.spared_share),
+            after_jump: [mixed(settings.neutral_step_share), mixed(prior.neutral_shares[1])],
+            focal_levels: mixed(settings.neutral_step_share),
             jump_rates: prior.jump_rates,
             focal_rate: prior.focal_rate,
-            band: smallest.max(3.0 * spread),
+            band,
         }
     }
 
@@ -147,11 +147,14 @@ impl WithSimd for ForwardBackward<'_> {
                 counts.focal += focal_chance;
                 counts.probes[0] += self.pieces[at].probes * states[1];
                 counts.probes[1] += self.pieces[at].probes * (states[0] + states[2]);
-                counts.to_neutral[usize::from(at > 0)] += sum(&entered[LEVELS..]);
                 if at == 0 {
                     counts.sequences += 1.0;
+                    counts.to_neutral[0] += sum(&entered[LEVELS..]);
                 } else {
                     let (from, jumping) = (neutral_and_changed(&forward), self.jumping(at, &onward));
+                    let from_changed = self.landing(at, &each(|k| if k < LEVELS { forward[k] } else { 0.0 }));
+                    counts.to_neutral[1] +=
+                        sum(&each(|k| from_changed[k] * onward[k])[LEVELS..]) * normaliser;
                     counts.jumps =
                         [0, 1].map(|kind| counts.jumps[kind] + from[kind] * jumping[kind] * normaliser);
                 }

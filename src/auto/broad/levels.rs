@@ -18,7 +18,6 @@ pub struct Levels {
     /// They cover the profile, and pass under the short changes.
     pub segments: Vec<Stretch>,
     pub states: Vec<State>,
-    pub baseline: f64,
     /// Within about this distance of the baseline, a level is neutral.
     pub band: f64,
     /// So many probes beside a breakpoint say as much as one with independent noise.
@@ -69,7 +68,6 @@ impl BroadFit<'_> {
         Ok(Levels {
             segments,
             states: runs.iter().map(|run| run.state).collect(),
-            baseline: self.baseline,
             band: chain.band,
             redundancy,
             breakpoints,

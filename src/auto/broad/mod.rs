@@ -30,6 +30,8 @@ use waves::Contrasts;
 /// The chain takes this many pieces at a time. It forgets within far fewer than the margin.
 const WINDOW: usize = 256;
 const MARGIN: usize = 24;
+/// Waves are not quite Gaussian and their size is an estimate, so no piece has more degrees of freedom.
+const MOST_DF: f64 = 200.0;
 const TRAINING_PIECES: usize = 4096;
 
 /// Neighbouring pieces at one level.
@@ -47,8 +49,6 @@ pub struct BroadFit<'a> {
     pub short_pieces: Vec<Stretch>,
     /// The range of `pieces` in each sequence.
     sequences: Vec<Range<usize>>,
-    /// The neutral probes' level, which the baseline at 0 misses by a little.
-    baseline: f64,
     pub waves: Waves,
     pub prior: BroadPrior,
 }
@@ -75,14 +75,13 @@ impl<'a> BroadFit<'a> {
         }
 
         let contrasts = Contrasts::new(study, &pieces);
-        let trained = study.probes.profile.sequences().zip(&study.trains).filter(|(_, trains)| **trains);
-        let trained: Vec<_> = trained.map(|(sequence, _)| sequence).collect();
+        let trained: Vec<_> = study.probes.autosomes().collect();
         let waves = contrasts.waves(&trained, settings.first_wave_block, settings);
         let prior = BroadPrior::assumed(trained.iter().map(Range::len).sum(), trained.len(), settings);
-        let mut fit = Self { study, pieces, short_pieces, sequences, baseline: 0.0, waves, prior };
+        let mut fit = Self { study, pieces, short_pieces, sequences, waves, prior };
 
         let mut training = windows(fit.sequences.iter().cloned(), WINDOW, MARGIN);
-        training.retain(|window| study.trains[window.sequence]);
+        training.retain(|window| study.probes.autosomal[window.sequence]);
         let training = thinned(training, TRAINING_PIECES);
         for _ in 0..settings.broad_rounds {
             fit.improve(&training, &contrasts)?;
@@ -94,9 +93,6 @@ impl<'a> BroadFit<'a> {
     fn improve(&mut self, training: &[Window], contrasts: &Contrasts) -> Result<()> {
         // What is learnt does not depend on the sensitivity.
         let settings = &Settings { sensitivity: 1.0, ..self.study.settings.clone() };
-        if !settings.exact_baseline {
-            self.baseline = self.neutral_level(training);
-        }
         let chain = Chain::new(&self.prior, self.neutral_spread(), settings);
         let decode = |window| self.study.monitor.check().map(|()| self.decode(window, &chain));
         let decoded: Vec<_> = training.par_iter().map(decode).collect::<Result<_>>()?;
@@ -111,30 +107,18 @@ impl<'a> BroadFit<'a> {
             .zip(&decoded)
             .flat_map(|(window, (decoded, _))| self.runs(window.own.clone(), decoded, chain.band));
         let segments: Vec<_> = runs.map(|run| self.stretch(&run).probes()).collect();
-        if settings.x6 > 0.0 {
-            eprintln!("{:.3} {:.3} {} {:.1?}", self.baseline, chain.band, segments.len(), self.waves);
-        }
         self.waves = contrasts.waves(&segments, usize::MAX, settings);
         Ok(())
-    }
-
-    /// A step towards the nearest mode of the pieces' levels. Skewed noise sets robust levels apart from a median.
-    fn neutral_level(&self, training: &[Window]) -> f64 {
-        let reach = (self.study.signal.typical_sd / 4.0).powi(2) + self.neutral_spread().powi(2);
-        let (mut shifts, mut total) = (0.0, f64::MIN_POSITIVE);
-        for piece in training.iter().flat_map(|window| &self.pieces[window.own.clone()]) {
-            let weight = piece.len() as f64 * (-0.5 * (piece.level - self.baseline).powi(2) / reach).exp();
-            let weight = if (piece.level - self.baseline).powi(2) < 9.0 * reach { weight } else { 0.0 };
-            (shifts, total) = (shifts + weight * (piece.level - self.baseline), total + weight);
-        }
-        self.baseline + shifts / total
     }
 
     /// The standard deviation of neutral levels: what waves too long to be seen within a sequence would leave.
     fn neutral_spread(&self) -> f64 {
         let (settings, probes) = (self.study.settings, self.study.typical_length);
         let waves = self.study.signal.typical_sd.powi(2) * self.waves.inflation(probes) / probes as f64;
-        settings.neutral_spread.hypot(settings.neutral_waves * waves.sqrt())
+        settings
+            .neutral_spread
+            .hypot(settings.neutral_waves * waves.sqrt())
+            .hypot(settings.bias_per_sd * self.study.signal.typical_sd.min(settings.most_biased_sd))
     }
 
     fn decode(&self, window: &Window, chain: &Chain) -> (Vec<Decoded>, Counts) {
@@ -152,13 +136,15 @@ impl<'a> BroadFit<'a> {
         let closing = pieces.get(at + 1).map_or(0.0, |after| self.places(piece, after));
         let noise = piece.dispersion.max(1.0).powi(2) * self.waves.inflation(piece.len()) / piece.precision;
         Evidence {
-            level: piece.level - self.baseline,
-            variance: noise + settings.level_error.powi(2),
+            level: piece.level,
+            variance: noise,
             relative_variance: settings.regional_response.powi(2) + settings.probe_response.powi(2) / count,
-            df: ((settings.df_per_probe * count).recip() + settings.most_df.recip()).recip(),
+            df: ((settings.df_per_probe * (count + self.study.signal.noise_df)).recip() + MOST_DF.recip())
+                .recip(),
             probes: count,
             jump_places: opening,
-            focal_places: opening * closing * settings.focal_lengths / (count * count),
+            focal_places: opening * closing * settings.focal_lengths
+                / (count + settings.longest_short as f64).powi(2),
         }
     }
 
@@ -202,10 +188,6 @@ impl<'a> BroadFit<'a> {
 fn is_short(piece: &Stretch, long: &[&Stretch], settings: &Settings) -> bool {
     let next = long.partition_point(|other| other.start < piece.start);
     let around = &long[next.saturating_sub(1)..long.len().min(next + 1)];
-    let stands_out = |other: &&Stretch| {
-        (piece.level - other.level).abs()
-            > (settings.deep * other.probe_variance().sqrt())
-                .max(settings.x5 * settings.smallest_short_change)
-    };
+    let stands_out = |other: &&Stretch| (piece.level - other.level).abs() > settings.deep_level;
     piece.len() <= settings.longest_short || (!around.is_empty() && around.iter().all(stands_out))
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::prior::{Counts, HEIGHT_GRID, HEIGHTS, LOSSES, PerHeight, SPARED, ShortPrior};
+use super::prior::{Counts, HEIGHT_GRID, HEIGHTS, LOSSES, PerHeight, ShortPrior, WILD};
 use crate::auto::Settings;
 use crate::auto::broad::chain::sum;
 use crate::simd::{Simd, WithSimd, dispatch};
@@ -19,11 +19,15 @@ pub struct Suspect {
     /// Its distance from the broad level, and the standard deviation of its noise.
     pub residual: f64,
     pub sd: f64,
-    /// The density of the residual if the probe is unchanged, and the chance that it is then an outlier.
+    /// The density of the residual if the probe is unchanged, and whether it is then an outlier.
     pub unchanged: f64,
-    pub outlying: f64,
+    pub is_outlier: bool,
     /// The broad level's distance from the baseline.
     pub level: f64,
+    /// No change that begins at it is lower than this.
+    pub least_height: f64,
+    /// How many times as often as at an average probe a change begins at it.
+    pub odds: f64,
 }
 
 impl Suspect {
@@ -34,13 +38,6 @@ impl Suspect {
         let base = 1.0 + (self.residual - height).powi(2) * precision * 0.2;
         T5_HEIGHT * precision.sqrt() / (base * base * base * self.unchanged)
     }
-
-    #[inline(always)]
-    fn heights(&self) -> PerHeight {
-        let mut heights = *HEIGHT_GRID;
-        heights[SPARED] = -self.level;
-        heights
-    }
 }
 
 /// What is known of a suspect given all the data.
@@ -49,6 +46,8 @@ pub struct Finding {
     pub probe: usize,
     /// The chances that it is in a short change that is a loss, neutral and a gain.
     pub states: [f64; 3],
+    /// The chance that it is in a run of wild values.
+    pub wild: f64,
     /// The chance that its change borders on another just before it.
     pub borders: f64,
 }
@@ -81,26 +80,28 @@ impl ShortChain<'_> {
     /// A suspect's likelihood at each height, over that of being unchanged. Higher changes scatter more.
     #[inline(always)]
     pub fn emission(&self, suspect: &Suspect) -> PerHeight {
-        let (heights, grid) = (suspect.heights(), &*HEIGHT_GRID);
-        let suspect = Suspect { residual: suspect.residual.clamp(grid[0], grid[SPARED - 1]), ..*suspect };
-        each(|k| suspect.likelihood_ratio(heights[k], (self.settings.probe_response * grid[k]).powi(2)))
+        let heights = &*HEIGHT_GRID;
+        let suspect = Suspect { residual: suspect.residual.clamp(heights[0], heights[WILD - 1]), ..*suspect };
+        let mut spreads = each(|k| self.settings.probe_response * heights[k]);
+        spreads[WILD] = self.settings.wild_width;
+        each(|k| suspect.likelihood_ratio(heights[k], spreads[k].powi(2)))
     }
 
     /// The distribution of the heights of a change that begins at `suspect`.
     #[inline(always)]
     pub fn entry(&self, suspect: &Suspect) -> PerHeight {
-        let (settings, heights, mut shares) = (self.settings, suspect.heights(), self.prior.heights);
-        shares[SPARED] = settings.x2;
-        let least = (settings.least_short_height * suspect.sd)
-            .max(settings.smallest_short_change / settings.sensitivity);
-        each(|k| if heights[k].abs() < least { 0.0 } else { shares[k] })
+        let (heights, shares) = (&*HEIGHT_GRID, &self.prior.heights);
+        let mut entry =
+            each(|k| if heights[k].abs() < suspect.least_height { 0.0 } else { suspect.odds * shares[k] });
+        entry[WILD] = shares[WILD];
+        entry
     }
 
     /// How a suspect's noise depends on the `last` one's, of which `failure` is the same.
     #[inline(always)]
     fn failure(&self, last: &Suspect, failure: &Failure, suspect: &Suspect) -> Failure {
         // The second of a pair does not take a third probe with it.
-        let after_outlier = last.outlying * failure.own / (failure.own + failure.shared);
+        let after_outlier = f64::from(last.is_outlier) * failure.own / (failure.own + failure.shared);
         let chance = after_outlier * self.shared_failure;
         let variance = last.sd.powi(2) + 2.0 * (self.settings.probe_response * last.residual).powi(2);
         Failure {
@@ -113,14 +114,14 @@ impl ShortChain<'_> {
     /// The chances that a posterior over heights gives to loss, neutral and gain.
     #[inline(always)]
     fn states(&self, suspect: &Suspect, posterior: &PerHeight) -> [f64; 3] {
-        let (heights, band) = (suspect.heights(), self.band);
+        let (heights, band) = (&*HEIGHT_GRID, self.band);
         let level = |k: usize| suspect.level + heights[k];
         // A step down from a neutral level is a loss, however wide the band is.
-        let is_loss = |k: usize| level(k) <= -band || (k < LOSSES && suspect.level < band);
-        let is_gain = |k: usize| level(k) >= band || ((LOSSES..SPARED).contains(&k) && suspect.level > -band);
+        let is_loss = |k: usize| k != WILD && (level(k) <= -band || (k < LOSSES && suspect.level < band));
+        let is_gain = |k: usize| k != WILD && (level(k) >= band || (k >= LOSSES && suspect.level > -band));
         let loss = sum(&each(|k| if is_loss(k) { posterior[k] } else { 0.0 }));
         let gain = sum(&each(|k| if is_gain(k) { posterior[k] } else { 0.0 }));
-        [loss, (sum(posterior) - loss - gain).max(0.0), gain]
+        [loss, (sum(posterior) - posterior[WILD] - loss - gain).max(0.0), gain]
     }
 }
 
@@ -250,8 +251,14 @@ impl WithSimd for ForwardBackward<'_> {
             ];
             let all_begun = begun[0] + begun[1] + begun[2];
             let continued = each(|k| before.within[k] * as_later[k]);
-            let states = self.chain.states(suspect, &each(|k| continued[k] + all_begun * entering[k]));
-            let finding = Finding { probe: suspect.probe, states, borders: begun[2] * any_change };
+            let posterior = each(|k| continued[k] + all_begun * entering[k]);
+            let states = self.chain.states(suspect, &posterior);
+            let finding = Finding {
+                probe: suspect.probe,
+                states,
+                wild: posterior[WILD],
+                borders: begun[2] * any_change,
+            };
             findings.push(finding);
 
             let staying = [0, 1].map(|kind| (1.0 - rates[kind]) * after.unchanged[kind] * normaliser);
@@ -269,7 +276,8 @@ impl WithSimd for ForwardBackward<'_> {
             counts.sequels[2] += finding.borders;
             for kind in 0..2 {
                 counts.begun[kind] += begun[kind] * any_change;
-                counts.sequels[kind] += before.ended * ending[kind] + finding.changed() * ends_into[kind];
+                counts.sequels[kind] +=
+                    before.ended * ending[kind] + (finding.changed() + finding.wild) * ends_into[kind];
                 counts.unchanged[kind] += before.unchanged[kind]
                     * (staying[kind] + unchanged[kind] * skipped.saturating_sub(1) as f64);
             }

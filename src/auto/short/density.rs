@@ -11,8 +11,8 @@ use crate::auto::Settings;
 const BINS_PER_DOUBLING: usize = 16;
 const SIDE: usize = 9 * BINS_PER_DOUBLING;
 const BINS: usize = 2 * SIDE;
-const DEGREES: [f64; 7] = [2.0, 3.0, 4.5, 7.0, 11.0, 20.0, 50.0];
-const EM_STEPS: usize = 4;
+const DEGREES: [f64; 7] = [2.0, 3.0, 5.0, 7.0, 11.0, 20.0, 50.0];
+const EM_STEPS: usize = 3;
 /// Small samples lean on this many probes of ordinary noise.
 const PRIOR_PROBES: f64 = 100.0;
 
@@ -64,7 +64,7 @@ impl Mixture {
             / (df * PI * squared_scale).sqrt();
         std::array::from_fn(|bin| {
             let base = 1.0 + middle_and_width(bin).0.powi(2) / (df * squared_scale);
-            (1.0 - outlier_share) * height * base.powf(-(df + 1.0) / 2.0)
+            (1.0 - outlier_share) * height * base.sqrt().powi(-(df as i32 + 1))
         })
     }
 }
@@ -74,14 +74,11 @@ impl Density {
         self.0[bin(z)]
     }
 
-    /// The share of the density at `z` that Gaussian noise does not explain.
-    pub fn outlying(&self, z: f32, settings: &Settings) -> f64 {
-        (1.0 - (1.0 + settings.x3) * f64::from((-0.5 * z * z).exp()) / (2.0 * PI).sqrt() / self.at(z))
-            .max(0.0)
-    }
-
+    /// One probe is left out of each count, so that a lone value does not explain itself.
+    ///
     /// `sd` is that of a typical probe. Outliers are Cauchy with a width of one log2 unit, whatever the noise.
     pub fn fit(histogram: &Histogram, sd: f64, settings: &Settings) -> Self {
+        let probes: f64 = histogram.0.iter().sum();
         let outlying: [f64; SIDE] =
             std::array::from_fn(|bin| sd / (PI * (1.0 + (sd * middle_and_width(bin).0).powi(2))));
         let typical = Mixture { df: settings.robust_df, squared_scale: 0.75, outlier_share: 0.0 };
@@ -91,8 +88,9 @@ impl Density {
                 + histogram.0[SIDE + bin]
                 + PRIOR_PROBES * 2.0 * assumed[bin] * middle_and_width(bin).1
         });
-        let probes: f64 = histogram.0.iter().sum();
-        let outlier_share = |seen: f64| (seen + settings.prior_outliers) / (probes + settings.prior_probes);
+        let outlier_share = |seen: f64| {
+            (seen + settings.prior_outliers * settings.prior_short_changes) / (probes + settings.prior_probes)
+        };
 
         let fit = |df: f64| {
             let mut mixture = Mixture { df, outlier_share: outlier_share(0.0), ..typical };
@@ -108,8 +106,11 @@ impl Density {
                     outliers += counts[bin] * (1.0 - share);
                     log_likelihood += counts[bin] * densities[bin].ln();
                 }
-                mixture =
-                    Mixture { df, squared_scale: squares / weights, outlier_share: outlier_share(outliers) };
+                mixture = Mixture {
+                    df,
+                    squared_scale: squares / weights,
+                    outlier_share: outlier_share((outliers - 1.0).max(0.0)),
+                };
             }
             (log_likelihood, densities)
         };
@@ -119,13 +120,14 @@ impl Density {
             .fold((f64::MIN, assumed), |best, next| if next.0 > best.0 { next } else { best });
 
         Self(std::array::from_fn(|bin| {
-            let (mut seen, mut expected) = (settings.histogram_prior_probes, settings.histogram_prior_probes);
+            let (mut seen, mut expected) = (0.0, 0.0);
             let (side, own) = (bin / SIDE * SIDE, bin % SIDE);
             for near in own.saturating_sub(2)..SIDE.min(own + 3) {
                 seen += histogram.0[side + near];
                 expected += probes * smooth[near] * middle_and_width(near).1;
             }
-            smooth[own] * seen / expected
+            let assumed = settings.histogram_prior_probes;
+            smooth[own] * (assumed + (seen - 1.0).max(0.0)) / (assumed + (expected - 1.0).max(0.0))
         }))
     }
 }

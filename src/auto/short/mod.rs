@@ -29,6 +29,8 @@ const WINDOW: usize = 4096;
 const MARGIN: usize = 128;
 /// The screen looks at runs of these lengths.
 const SCREENED_RUNS: [usize; 4] = [1, 2, 4, 8];
+/// Learning ends when a round moves the expected number of changes by less than this share.
+const SETTLED: f64 = 0.02;
 
 pub struct ShortFit<'a> {
     study: &'a Study<'a>,
@@ -65,46 +67,44 @@ impl<'a> ShortFit<'a> {
         };
         let mut unchanged: Vec<Vec<f32>> =
             training.iter().map(|residuals| vec![1.0; residuals.z.len()]).collect();
-        for (residuals, unchanged) in training.iter().zip(&mut unchanged) {
-            for (piece, own) in overlapping(&broad.short_pieces, &residuals.probes) {
-                if piece.len() > 2 {
-                    unchanged[own].fill(1.0 - settings.x7 as f32);
-                }
-            }
-        }
+        let mut last_changes = f64::MIN;
         for _ in 0..settings.short_rounds {
             study.monitor.check()?;
             fit.learn_noise(&training, &unchanged);
-            let decode = |(residuals, unchanged): (&Residuals, &mut Vec<f32>)| {
-                let (findings, counts) = fit.decode(residuals, settings);
-                unchanged.fill(1.0);
-                for finding in findings {
-                    unchanged[finding.probe - residuals.probes.start] =
-                        (1.0 - finding.changed()).max(0.0) as f32;
-                }
-                counts
-            };
-            let counts: Vec<_> = training.par_iter().zip(&mut unchanged).map(decode).collect();
-            let all = counts.iter().fold(Counts::NONE, |sum, counts| sum.plus(counts, 1.0));
-            fit.shared_failure = (all.shared_failures + settings.failure_prior * settings.shared_failure)
-                / (all.after_outliers + settings.failure_prior);
-            if settings.x6 > 0.0 {
-                eprintln!("{:.3} {:.2?}", fit.shared_failure, fit.regression);
-            }
+            let counts: Vec<_> = training
+                .par_iter()
+                .zip(&mut unchanged)
+                .map(|(part, unchanged)| fit.expect(part, unchanged, settings))
+                .collect();
+            let sizes: Vec<_> = counts
+                .iter()
+                .zip(&training)
+                .map(|(counts, part)| (counts.changes(), part.z.len() as f64))
+                .collect();
+            let weighted = counts.iter().zip(influences(&sizes, settings));
+            let counts = weighted.fold(Counts::NONE, |sum, (counts, weight)| sum.plus(counts, weight));
+            fit.shared_failure = counts.shared_failure(settings);
             if given.is_none() {
-                let sizes: Vec<_> = counts
-                    .iter()
-                    .zip(&training)
-                    .map(|(counts, part)| (counts.changes(), part.z.len() as f64))
-                    .collect();
-                let weighted = counts.iter().zip(influences(&sizes, settings));
-                fit.prior = ShortPrior::learn(
-                    &weighted.fold(Counts::NONE, |sum, (counts, weight)| sum.plus(counts, weight)),
-                    settings,
-                );
+                fit.prior = ShortPrior::learn(&counts, settings);
             }
+            if (counts.changes() - last_changes).abs() < SETTLED * (counts.changes() + settings.prior_changes)
+            {
+                break;
+            }
+            last_changes = counts.changes();
         }
         Ok(fit)
+    }
+
+    /// The events expected among some training probes. It also renews each one's chance of being `unchanged`.
+    fn expect(&self, residuals: &Residuals, unchanged: &mut [f32], settings: &Settings) -> Counts {
+        let (findings, counts) = self.decode(residuals, settings);
+        unchanged.fill(1.0);
+        for finding in findings {
+            unchanged[finding.probe - residuals.probes.start] =
+                (1.0 - finding.changed() - finding.wild).max(0.0) as f32;
+        }
+        counts
     }
 
     /// From the training probes, each with its chance of being `unchanged`.
@@ -156,19 +156,25 @@ impl<'a> ShortFit<'a> {
         let factors = self.regression.factors(residuals);
         let z: Vec<f32> = residuals.z.iter().zip(&factors).map(|(z, factor)| z / factor).collect();
         let (suspected, mut suspects) = (screen(&z, settings.screen as f32), Vec::new());
+        let least_sds = settings.least_short_sds * self.levels.redundancy.sqrt();
+        let least_height = settings.smallest_short_change / settings.sensitivity;
         for (segment, own) in overlapping(&self.levels.segments, &residuals.probes) {
             suspects.extend(own.filter(|&at| suspected[at]).map(|at| {
                 let probe = residuals.probes.start + at;
                 let sd = f64::from(factors[at] / self.study.signal.inverse_sds[probe]);
-                let density = &self.densities[self.study.probes.kind(probe)];
+                let kind = self.study.probes.kind(probe);
+                let density = &self.densities[kind];
                 let (residual, unchanged) = (f64::from(z[at]) * sd, density.at(z[at]) / sd);
+
                 Suspect {
                     probe,
                     residual,
                     sd,
                     unchanged,
-                    outlying: density.outlying(z[at], settings),
-                    level: segment.level - self.levels.baseline,
+                    least_height: (least_sds * sd).max(least_height),
+                    odds: self.study.kind_odds[kind],
+                    is_outlier: f64::from(z[at].abs()) > settings.outlier_sds,
+                    level: segment.level,
                 }
             }));
         }
@@ -182,7 +188,8 @@ impl<'a> ShortFit<'a> {
     }
 }
 
-/// Marks the runs whose mean lies `threshold` standard errors out, and one probe on either side of them.
+/// Marks the runs whose mean lies far out, and one probe on either side of them. A single probe must lie
+/// `threshold` standard errors out, and each doubling of a run adds half of one, as longer changes are clearer.
 fn screen(z: &[f32], threshold: f32) -> Vec<bool> {
     let (mut suspected, mut sums) = (vec![false; z.len()], z.to_vec());
     for length in SCREENED_RUNS.into_iter().take_while(|&length| length <= z.len()) {

@@ -7,9 +7,10 @@ use crate::auto::Settings;
 use crate::auto::broad::prior::normalised;
 use crate::error::ensure;
 
-/// A short change has one of this many heights above the broad level. The last takes it back to the baseline.
+/// A short change has one of this many heights above the broad level. The last stands for a run of wild values
+/// to either side, as badly mapping bins give, which is no change.
 pub const HEIGHTS: usize = 32;
-pub const SPARED: usize = HEIGHTS - 1;
+pub const WILD: usize = HEIGHTS - 1;
 pub const LOSSES: usize = 16;
 pub type PerHeight = [f64; HEIGHTS];
 
@@ -17,7 +18,7 @@ pub type PerHeight = [f64; HEIGHTS];
 pub static HEIGHT_GRID: LazyLock<PerHeight> = LazyLock::new(|| {
     let size = |step: usize| 0.205 * 1.3f64.powi(step as i32);
     std::array::from_fn(|k| match k {
-        SPARED => 0.0,
+        WILD => 0.0,
         LOSSES.. => size(k - LOSSES),
         _ => -size(LOSSES - 1 - k),
     })
@@ -33,7 +34,7 @@ pub struct ShortPrior {
     pub end_rates: [f64; 2],
     /// What follows a change: the end of its cluster, a gap within it, or another change at once.
     pub sequels: [f64; 3],
-    /// The distribution of heights. That of going back to the baseline is not learnt, and is 0 here.
+    /// The distribution of heights.
     pub heights: PerHeight,
 }
 
@@ -76,6 +77,13 @@ impl Counts {
         self.heights.iter().sum()
     }
 
+    /// The chance that an outlier's successor fails with it. One pair is left out, or it would vouch for itself.
+    pub fn shared_failure(&self, settings: &Settings) -> f64 {
+        let assumed = settings.prior_changes;
+        ((self.shared_failures - 1.0).max(0.0) + assumed * settings.shared_failure)
+            / (self.after_outliers + assumed)
+    }
+
     pub fn plus(mut self, other: &Self, weight: f64) -> Self {
         let add = |sums: &mut [f64], terms: &[f64]| {
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term)
@@ -97,8 +105,7 @@ impl Counts {
 impl ShortPrior {
     /// For a prior that was read from a file.
     pub(in crate::auto) fn check(&self) -> Result<()> {
-        let mut chances =
-            self.rates.iter().chain(&self.end_rates).chain(&self.sequels).chain(&self.heights[..SPARED]);
+        let mut chances = self.rates.iter().chain(&self.end_rates).chain(&self.sequels).chain(&self.heights);
         ensure!(
             chances.all(|chance| (1e-20..1.0).contains(chance)),
             "the chances of short changes must lie between 0 and 1"
@@ -142,23 +149,22 @@ impl ShortPrior {
         const ASSUMED_SEQUELS: [f64; 3] = [0.9, 0.05, 0.05];
         const ASSUMED_GAP: f64 = 10.0;
         let assumed = settings.prior_changes;
-        let (changes, longer) = (counts.changes(), counts.changes() - counts.lone);
-        let end_rates = [
-            ((counts.lone + assumed * settings.lone_share) / (changes + assumed))
-                .min(settings.most_lone_share)
-                .max(settings.least_lone_share),
-            ((longer + assumed * settings.later_end) / (counts.continued + assumed))
-                .min(settings.most_later_end),
-        ];
+        let longer = counts.changes() - counts.lone;
+        let later_end = ((longer + assumed * settings.most_end_rate) / (counts.continued + assumed))
+            .min(settings.most_end_rate);
+        let end_rates = [settings.lone_factor * later_end, later_end];
 
         let mut heights =
             normalised(HEIGHT_GRID.map(|height| settings.assumed_density(height) * height.abs()));
         heights = heights.map(|share| share * (1.0 - settings.one_copy_share));
         ONE_COPY.iter().for_each(|&k| heights[k] += settings.one_copy_share / 2.0);
-        (0..SPARED).for_each(|k| heights[k] = assumed * heights[k] + counts.heights[k]);
+        heights = heights.map(|share| share * (1.0 - settings.wild_share));
+        heights[WILD] = settings.wild_share;
+        (0..HEIGHTS).for_each(|k| heights[k] = assumed * heights[k] + counts.heights[k]);
         Self {
             rates: [
-                (counts.begun[0] + 1.0) / (counts.begun[0] + counts.unchanged[0] + settings.prior_probes),
+                (counts.begun[0] + settings.prior_short_changes)
+                    / (counts.begun[0] + counts.unchanged[0] + settings.prior_probes),
                 (counts.begun[1] + 1.0) / (counts.begun[1] + counts.unchanged[1] + ASSUMED_GAP),
             ],
             end_rates,

@@ -7,7 +7,7 @@ use crate::auto::broad::{BroadFit, Levels};
 use crate::auto::scale::MEAN_DEVIATION;
 use crate::auto::stretch::Stretch;
 
-/// A constant, the probe's stated precision, its depth, its level, and the noise of its far and its near neighbours.
+/// A constant, the probe's stated precision, its depth, its level, and the noise of its surroundings and of its two neighbours.
 pub const PREDICTORS: usize = 6;
 /// No regression makes a probe's noise less than this share of what was measured around it.
 const LEAST_FACTOR: f32 = 0.3;
@@ -54,23 +54,9 @@ impl Residuals {
         let echoes: Vec<f32> = z.iter().map(|z| (echo_share * z).clamp(-1.0, 1.0)).collect();
         z.iter_mut().zip(neighbour_sums(&echoes, 1)).for_each(|(z, echo)| *z -= echo);
 
-        // Three probes at one level are no sign of noise.
-        let mut sizes: Vec<f32> = z.iter().map(|z| z.abs().min(clip)).collect();
-        for (piece, own) in
-            overlapping(&fit.short_pieces, &probes).filter(|(piece, _)| piece.len() > 2 && settings.x1 > 0.0)
-        {
-            own.for_each(|at| {
-                sizes[at] = sizes[at].min((values[at] - piece.level).abs() as f32 * inverse_sds[at])
-            });
-        }
-        sizes.iter_mut().for_each(|size| *size = *size / MEAN_DEVIATION as f32 - 1.0);
-        let signed: Vec<f32> = z.iter().map(|z| z.clamp(-clip, clip) / MEAN_DEVIATION as f32).collect();
-        let excess_noise = |reach: usize| {
-            let (sizes, signed) = (neighbour_sums(&sizes, reach), neighbour_sums(&signed, reach));
-            (0..z.len())
-                .map(|at| (sizes[at] - settings.x4 as f32 * signed[at] * z[at].signum()) / (2 * reach) as f32)
-                .collect()
-        };
+        let sizes: Vec<f32> = z.iter().map(|z| z.abs().min(clip) / MEAN_DEVIATION as f32 - 1.0).collect();
+        let excess_noise =
+            |reach: usize| neighbour_sums(&sizes, reach).iter().map(|sum| sum / (2 * reach) as f32).collect();
 
         let typical_sd = study.signal.typical_sd as f32;
         let predictors = [
@@ -78,8 +64,8 @@ impl Residuals {
             inverse_sds.iter().map(|inverse| (typical_sd * inverse).min(clip) - 1.0).collect(),
             (0..z.len()).map(|at| study.shallowness(first + at).min(clip)).collect(),
             heights,
-            excess_noise(settings.far_reach),
-            excess_noise(settings.near_reach),
+            excess_noise(settings.noise_reach),
+            excess_noise(1),
         ];
         Self { probes, z, predictors }
     }
