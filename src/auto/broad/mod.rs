@@ -76,7 +76,9 @@ impl<'a> BroadFit<'a> {
 
         let contrasts = Contrasts::new(study, &pieces);
         let trained: Vec<_> = study.probes.autosomes().collect();
-        let waves = contrasts.waves(&trained, settings.first_wave_block, settings);
+        // Changes that are missed pass for waves from then on, so the first guess is of small ones.
+        let hopeful = Settings { wave_growth: settings.wave_growth.sqrt(), ..settings.clone() };
+        let waves = contrasts.waves(&trained, settings.first_wave_block, &hopeful);
         let prior = BroadPrior::assumed(trained.iter().map(Range::len).sum(), trained.len(), settings);
         let mut fit = Self { study, pieces, short_pieces, sequences, waves, prior };
 

@@ -1,7 +1,7 @@
 //! Short changes: a chain over single probes, on what the broad levels leave.
 //!
 //! The size of the noise ([`residuals`]), its shape ([`density`]) and the [`prior`] of the changes are learnt together
-//! by EM. Learning starts from noise that explains everything, so changes must earn their place.
+//! by EM. Learning starts from a prior with hardly any changes, so they must earn their place.
 
 pub mod chain;
 pub mod prior;
@@ -65,8 +65,13 @@ impl<'a> ShortFit<'a> {
             shared_failure: settings.shared_failure,
             prior: given.cloned().unwrap_or_else(|| ShortPrior::assumed(probes as f64, settings)),
         };
-        let mut unchanged: Vec<Vec<f32>> =
-            training.iter().map(|residuals| vec![1.0; residuals.z.len()]).collect();
+        // At first the short pieces are kept out of the noise, which on a small panel would bend to explain them.
+        let outside_short_pieces = |residuals: &Residuals| {
+            let mut unchanged = vec![1.0; residuals.z.len()];
+            overlapping(&broad.short_pieces, &residuals.probes).for_each(|(_, own)| unchanged[own].fill(0.0));
+            unchanged
+        };
+        let mut unchanged: Vec<Vec<f32>> = training.iter().map(outside_short_pieces).collect();
         let mut last_changes = f64::MIN;
         for _ in 0..settings.short_rounds {
             study.monitor.check()?;
@@ -139,7 +144,7 @@ impl<'a> ShortFit<'a> {
     /// What is found of the whole sample, in genome order. Probes that are surely unchanged are left out.
     pub fn findings(&self) -> Result<Vec<Finding>> {
         /// Smaller chances are not worth their memory.
-        const NEGLIGIBLE: f64 = 1e-6;
+        const NEGLIGIBLE: f64 = 1e-5;
         let all =
             windows(self.study.probes.profile.sequences(), WINDOW, MARGIN).into_par_iter().map(|window| {
                 let residuals = Residuals::new(self.study, self.broad, self.levels, window.seen);
