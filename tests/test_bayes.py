@@ -26,8 +26,9 @@ def every_event():
         [(100, 0), (60, -0.8), (40, 0), (1, 4), (100, 0)],
         [(80, 0.5)],
         [(100, 0), (5, 3), (100, 0), (30, 3), (50, 0)],
-        seed=1,
     )
+    # A probe more than 2 sigma above the amplification mean would be an outlier.
+    probes = probes.with_columns(pl.col("log2").clip(upper_bound=pl.when(chrom="3").then(3.1).otherwise(9)))
     return pc.call(probes, pc.BayesianHMM(pooled=False, center="none"))
 
 

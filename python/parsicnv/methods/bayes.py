@@ -53,7 +53,8 @@ _PROBE_DRAWS = 20_000_000
 _PROBE_SWEEPS = 1_500_000_000
 # Lighter tails than these call the same changes, and only take longer.
 _LARGEST_LEARNT_DF = 15
-_PRECISION_SHAPE = 5.0
+# Under a weaker prior, a rare state narrows to fit any run of probes that are quieter than their weights say.
+_LEAST_PRECISION_SHAPE = 100.0
 # A mean's bound is at most this share of its prior's centre, or else so many times the noise.
 _ROOM, _NOISE_MARGIN = 0.8, 2.5
 
@@ -77,6 +78,7 @@ class Calibration:
     min_loss: float
     """How far below 0 the loss mean must lie."""
     min_gain: float
+    precision_shape: float
     start_means: tuple[float, float, float, float]
     start_sd: float
 
@@ -136,7 +138,7 @@ class BayesianHMM(Method):
         None, "start each sequence in the stationary distribution, not in a learnt one; no", kind=bool
     )
     precision_shape: float | None = option(
-        None, "the shape of the precisions' Gamma prior; 5", kind=float, low=0.01, high=1e9
+        None, "the shape of the precisions' Gamma prior; by the size", kind=float, low=0.01, high=1e9
     )
     precision_rate: float | None = option(
         None, "the rate of the precisions' Gamma prior; by the noise", kind=float, low=1e-9, high=1e9
@@ -228,6 +230,7 @@ class BayesianHMM(Method):
             outliers=None,
             min_loss=self.min_change or min_loss,
             min_gain=self.min_change or min(min_gain, 100 * _ROOM),
+            precision_shape=gain.shape,
             start_means=(loss.center, 0.0, gain.center, self.prior_means[-1]),
             start_sd=sample.noise,
         )
@@ -251,7 +254,7 @@ class BayesianHMM(Method):
             )
         burn_in = by_size // 2 if self.burn_in is None else self.burn_in
         min_log2 = -2.0 if self.min_log2 is None else self.min_log2
-        shape = self.precision_shape or _PRECISION_SHAPE
+        shape = self.precision_shape or max(calibration.precision_shape / groups, _LEAST_PRECISION_SHAPE)
         loss, neutral, gain, amplification = self.prior_means
         if self.min_change is None:
             gain = min(max(gain, calibration.min_gain / _ROOM), 100)
