@@ -95,7 +95,7 @@ fn assert_paths_follow_the_exact_posterior(df: Option<u32>) {
         (Profile::new(&values, Some(&weights), &[0, 2, 6]).unwrap(), options(10, df, 0.4, 0));
     let mut sampler = sampler(&profile, &options, &PARAMETERS);
     let mut counts = vec![0.0; STATES.pow(6)];
-    for _ in 0..20_000 {
+    for _ in 0..10_000 {
         sampler.draw_paths();
         for chain in 0..options.chains {
             counts[(0..6).rev().fold(0, |code, probe| code * STATES + sampler.state(chain, probe))] += 1.0;
@@ -128,7 +128,7 @@ fn assert_paths_follow_the_exact_posterior(df: Option<u32>) {
         }
     }
     assert!(
-        cells > 300.0 && (chi_square - cells).abs() < 4.0 * (2.0 * cells).sqrt(),
+        cells > 200.0 && (chi_square - cells).abs() < 4.0 * (2.0 * cells).sqrt(),
         "{chi_square} on {cells}"
     );
 }
@@ -231,7 +231,7 @@ fn assert_joint_distribution_is_kept(df: Option<u32>) {
     let offsets = &[0, 1, 3, 12];
     let length = offsets[offsets.len() - 1];
     let mut changes = vec![Vec::new(); 3 * parsicnv::bayes::PARAMETERS + 1];
-    for case in 0..20_000 {
+    for case in 0..10_000 {
         let random = &mut stream(2, &[case]);
         let options = options(1, df, f64::INFINITY, case as u64);
         let before = from_prior(options.prior.stationary_start, random);

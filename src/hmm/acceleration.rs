@@ -2,7 +2,7 @@
 
 use statrs::function::gamma::digamma;
 
-use super::{Emissions, Expectations, Hmm, Outliers};
+use super::{EmissionPrior, Emissions, Expectations, Hmm, Outliers};
 use crate::Result;
 
 /// The degrees of freedom are learnt within this range. At its upper end the tails are as good as Gaussian.
@@ -17,6 +17,7 @@ pub(super) fn score_df(
     old: &Emissions,
     expected: &Expectations,
     next: &Emissions,
+    priors: &[EmissionPrior],
     penalty: f64,
     damping: f64,
 ) -> Result<Emissions> {
@@ -27,9 +28,11 @@ pub(super) fn score_df(
         squared_z += moments.second * density.precision;
         log_spread += moments.log_spread;
     }
-    let log_scale_score = squared_z - mass;
-    let df_score =
-        (mass * (digamma((df + 1.0) / 2.0) - digamma(df / 2.0)) - log_spread + log_scale_score / df) / 2.0;
+    let digammas = digamma((df + 1.0) / 2.0) - digamma(df / 2.0);
+    let df_score = (mass * digammas - log_spread + (squared_z - mass) / df) / 2.0;
+    let prior_score =
+        |(state, prior): (usize, &EmissionPrior)| prior.log_sd_score(old.means[state], old.sds[state]);
+    let log_scale_score = squared_z - mass + priors.iter().enumerate().map(prior_score).sum::<f64>();
     // The best log-scale falls by `coupling` for each unit of `1 / df`. The information that remains about
     // `1 / df` needs trigamma functions, and this ratio is within a tenth of it.
     let (coupling, information) = (df / (df + 1.0), (mass + 1.0) * 1.5 * df / (df + 2.5));

@@ -81,6 +81,11 @@ impl EmissionPrior {
         normaliser - (2.0 * self.shape + 2.0) * sd.ln() - self.prior_squares(mean) / (2.0 * sd * sd)
     }
 
+    /// The derivative of the log-density by the logarithm of the standard deviation.
+    pub(super) fn log_sd_score(&self, mean: f64, sd: f64) -> f64 {
+        self.prior_squares(mean) / (sd * sd) - (2.0 * self.shape + 2.0)
+    }
+
     /// What the prior adds to the sum of squared residuals.
     fn prior_squares(&self, mean: f64) -> f64 {
         self.center_weight * (mean - self.center).powi(2) + 2.0 * self.scale

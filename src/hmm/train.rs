@@ -165,8 +165,14 @@ impl Trainer<'_> {
             }
             fit.model = self.maximise(candidate.emissions(), &expected, &mut fit.trees)?;
             (candidate, step) = if let Some(penalty) = training.df_penalty {
-                let emissions =
-                    score_df(candidate.emissions(), &expected, fit.model.emissions(), penalty, df_damping)?;
+                let emissions = score_df(
+                    candidate.emissions(),
+                    &expected,
+                    fit.model.emissions(),
+                    &self.prior.emissions,
+                    penalty,
+                    df_damping,
+                )?;
                 (Hmm::new(fit.model.tables().to_vec(), emissions)?, Step::DfScored)
             } else {
                 (fit.model.clone(), Step::Plain)
