@@ -17,6 +17,7 @@ const PRIOR: Prior = Prior {
     epsilon: 0.1,
     min_loss: 0.1,
     min_gain: 0.1,
+    separation: 3.0,
     min_amplification: 0.9,
     stickiness: 1.5,
     stationary_start: true,

@@ -67,7 +67,7 @@ def test_every_draw_keeps_the_constraints(every_event):
         pl.col("mean_loss") <= -0.1,
         pl.col("mean_neutral").abs() <= 0.1,
         pl.col("mean_gain").is_between(0.1, 0.58),
-        pl.col("mean_amplification") >= pl.col("mean_gain") + 3 * pl.col("sigma_gain") - 1e-12,
+        pl.col("mean_amplification") >= pl.col("mean_gain") + 1.5 * pl.col("sigma_gain") - 1e-12,
         pl.max_horizontal("sigma_loss", "sigma_neutral", "sigma_gain") <= 6**-0.5,
         (pl.sum_horizontal("^gain_to_.*$") - 1).abs() < 1e-12,
     )

@@ -231,7 +231,15 @@ def test_max_iter_counts_passes_and_convergence_is_told_apart(small):
 def test_restarts_keep_the_best_and_follow_the_seed(small):
     one, many, again, other = (
         pc.fit(
-            small, pc.PHMM(order=2, restarts=restarts, seed=seed, max_iter=1, equilibrium=[0.49, 0.02, 0.49], switch_rate=0.019)
+            small,
+            pc.PHMM(
+                order=2,
+                restarts=restarts,
+                seed=seed,
+                max_iter=1,
+                equilibrium=[0.49, 0.02, 0.49],
+                switch_rate=0.019,
+            ),
         )
         for restarts, seed in [(1, 0), (6, 0), (6, 0), (6, 1)]
     )

@@ -11,9 +11,6 @@ use crate::random::Stream;
 /// The number of means, sigmas and transitions.
 pub const PARAMETERS: usize = STATES * (2 + STATES);
 
-/// The amplification mean lies at least this many of the gain state's sigmas above its mean.
-const SEPARATION: f64 = 3.0;
-
 /// Keeps products of transitions and emissions clear of underflow.
 const LEAST_TRANSITION: f64 = 1e-30;
 
@@ -32,7 +29,9 @@ pub struct Prior {
     /// The loss mean lies at least this far below 0, and the gain mean at least this far above.
     pub min_loss: f64,
     pub min_gain: f64,
-    /// The amplification mean lies above this too. Otherwise it could trade places with the gain state.
+    /// The amplification mean lies at least this many of the gain state's sigmas above its mean.
+    pub separation: f64,
+    /// It lies above this too. Otherwise it could trade places with the gain state.
     pub min_amplification: f64,
     /// The Dirichlet parameter of every transition.
     pub concentration: f64,
@@ -113,7 +112,7 @@ impl Prior {
     }
 
     fn amplification_bound(&self, gain_mean: f64, gain_precision: f64) -> f64 {
-        (gain_mean + SEPARATION / gain_precision.sqrt()).max(self.min_amplification)
+        (gain_mean + self.separation / gain_precision.sqrt()).max(self.min_amplification)
     }
 
     /// The log of the normaliser of the amplification mean's prior, given the gain state.
@@ -252,7 +251,7 @@ impl Parameters {
             _ => prior.bounds(state),
         };
         if state == GAIN {
-            high = high.min(self.means[AMPLIFICATION] - SEPARATION * self.sigma(GAIN)).max(low);
+            high = high.min(self.means[AMPLIFICATION] - prior.separation * self.sigma(GAIN)).max(low);
         }
         let mean = truncated::normal(random, centre, precision.sqrt().recip(), low, high);
         if state != GAIN || self.accepts_gain(prior, mean, probe_precision, random) {
@@ -271,7 +270,7 @@ impl Parameters {
         let residuals = statistics.squared_residuals(state, mean);
         let low = match state {
             AMPLIFICATION => f64::EPSILON,
-            GAIN => prior.min_precision.max((SEPARATION / (self.means[AMPLIFICATION] - mean)).powi(2)),
+            GAIN => prior.min_precision.max((prior.separation / (self.means[AMPLIFICATION] - mean)).powi(2)),
             _ => prior.min_precision,
         };
         let shape = prior.precision_shape + statistics.moments[state][0] / 2.0;

@@ -35,6 +35,7 @@ PRESETS: Final[dict[str, dict[str, object]]] = {
         "min_probes": 1,
         "stationary_start": True,
         "min_change": 0.1,
+        "separation": 3.0,
         "min_amplification": 0.0,
         "barrier": 1000.0,
         "min_log2": -1000.0,
@@ -124,6 +125,13 @@ class BayesianHMM(Method):
     epsilon: float = option(0.1, "the neutral mean lies within this of 0", low=1e-6, high=100)
     min_change: float | None = option(
         None, "the other means lie at least this far from 0; by the data", kind=float, low=1e-6, high=100
+    )
+    separation: float | None = option(
+        None,
+        "the least distance of amplification from gain, in the gain's sigmas; 1.5",
+        kind=float,
+        low=0.01,
+        high=100,
     )
     min_amplification: float | None = option(
         None,
@@ -261,6 +269,7 @@ class BayesianHMM(Method):
         defaults = {
             "min_amplification": max((gain + amplification) / 2, 0),
             "max_sweeps": max(min(max(_PROBE_SWEEPS // probes, 2_000), 16_000), burn_in + draws),
+            "separation": 1.5,
             "max_log2": 8.0,
             # The outlier component does the barrier's job for heavy-tailed states.
             "barrier": 1000.0 if calibration.outliers else min(3 * noise, -0.75 * min_log2),
