@@ -141,7 +141,7 @@ def test_the_tails_follow_the_data():
     rng = np.random.default_rng(1)
     light, heavy = (pc.fit(0.2 * rng.standard_t(df, 20_000), pc.PHMM(order=1)) for df in (1000, 4))
     assert light.df > 30
-    assert 3.5 < heavy.df < 7
+    assert 4 < heavy.df < 8
 
 
 @pytest.mark.parametrize("method", [pc.PHMM(), pc.HMM(), pc.BayesianHMM()], ids=lambda method: method.name)

@@ -253,7 +253,7 @@ class BayesianHMM(Method):
 
     def _with_defaults(self, probes: int, groups: int, noise: float, calibration: Calibration) -> Self:
         """With every option that was left out filled in to suit the profile."""
-        by_size = min(max(_PROBE_DRAWS // probes, 100), 500)
+        by_size = min(max(_PROBE_DRAWS // probes, 70), 500)
         draws = self.draws or min(max(_DRAW_ROWS // (groups * self.chains), 100), by_size)
         if groups * self.chains * draws > MAX_DRAW_ROWS:
             raise InputError(

@@ -48,8 +48,8 @@ _PER_STATE = (*_EMISSION_PRIORS, "start_means", "start_sds", "equilibrium")
 _NEUTRAL_SHARE = 0.9
 _START_DF = 8.0
 # Weak changes and blurred edges pass for tails of the noise, so the prior leans toward lighter ones.
-# For each probe, this lowers 1 / df by about 0.04.
-_DF_PENALTY = 0.045
+# For each probe, this lowers 1 / df by about 0.06.
+_DF_PENALTY = 0.08
 # The outliers' scale, in standard deviations of the noise.
 _OUTLIER_SCALE = 8.0
 
