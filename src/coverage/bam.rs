@@ -24,6 +24,8 @@ const BATCH_SIZE: usize = 192 << 10;
 const LENGTH_SIZE: usize = 4;
 
 type Reader = bam::io::Reader<noodles_bgzf::io::Reader<File>>;
+/// Bytes of records that an earlier batch could not count.
+type Unfinished = Vec<u8>;
 
 pub fn read_header(path: &Path) -> Result<sam::Header> {
     require_ending(path, bgzf::END_OF_FILE)?;
@@ -42,12 +44,12 @@ fn read_contigs(reader: &mut Reader) -> Result<sam::Header> {
 struct Queue {
     file: File,
     /// Brings the bytes that the batches taken so far leave unfinished.
-    unfinished: Receiver<Vec<u8>>,
+    unfinished: Receiver<Unfinished>,
 }
 
 impl Queue {
     /// Reads the next batch. Returns its links to the batch before it and to the one after it.
-    fn take(&mut self, blocks: &mut Blocks) -> Result<(Receiver<Vec<u8>>, Sender<Vec<u8>>)> {
+    fn take(&mut self, blocks: &mut Blocks) -> Result<(Receiver<Unfinished>, Sender<Unfinished>)> {
         let (to_next, unfinished) = mpsc::channel();
         let from_previous = std::mem::replace(&mut self.unfinished, unfinished);
         blocks.read(&mut self.file, BATCH_SIZE)?;
