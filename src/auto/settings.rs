@@ -18,8 +18,6 @@ pub struct Settings {
     pub most_noise_df: f64,
     /// Levels and breakpoints are fitted under a Student t of these degrees: 95% efficient on Gaussian noise.
     pub robust_df: f64,
-    /// No stretch teaches the prior more than this many times the changes that are typical of its length.
-    pub most_influence: f64,
 
     /// The cost of a candidate breakpoint, in nats. Noise alone then gives one every few hundred probes.
     pub cut_cost: f64,
@@ -70,8 +68,6 @@ pub struct Settings {
     pub prior_outliers: f64,
     /// What was assumed of the changes' levels and lengths counts as this many changes.
     pub prior_changes: f64,
-    /// Levels are assumed to follow a Cauchy law, less those smaller than this, which waves mimic.
-    pub assumed_gap: f64,
 
     /// This share of short changes is assumed to be one copy lost or gained in all cells.
     pub one_copy_share: f64,
@@ -94,6 +90,8 @@ pub struct Settings {
 
     /// An unchanged probe beyond this many standard deviations is an outlier.
     pub outlier_sds: f64,
+    /// Outliers follow a Cauchy law of this width, whatever the noise: failed probes mostly stray less than lost ones.
+    pub outlier_width: f64,
     /// An outlier's neighbour is assumed to fail with it this often.
     pub shared_failure: f64,
     /// The noise's histogram corrects the Student t where it holds well over this many probes.
@@ -122,7 +120,6 @@ impl Default for Settings {
             noise_prior_probes: 20.0,
             most_noise_df: 50.0,
             robust_df: 5.0,
-            most_influence: 3.0,
             cut_cost: 4.3,
             longest_short: 5,
             longest_deep: 30,
@@ -132,7 +129,7 @@ impl Default for Settings {
             first_wave_block: 8,
             wave_clip: 2.4,
             sharp_edge: 3.5,
-            regional_response: 0.05,
+            regional_response: 0.025,
             probe_response: 0.18,
             df_per_probe: 1.5,
             neutral_spread: 0.02,
@@ -143,10 +140,9 @@ impl Default for Settings {
             neutral_step_share: 0.2,
             focal_lengths: 20.0,
             prior_probes: 500.0,
-            prior_short_changes: 0.2,
-            prior_outliers: 1.0,
+            prior_short_changes: 0.6,
+            prior_outliers: 1.1,
             prior_changes: 10.0,
-            assumed_gap: 0.2,
             one_copy_share: 0.0,
             wild_share: 0.15,
             wild_width: 1.5,
@@ -157,7 +153,8 @@ impl Default for Settings {
             wide_bin_odds: 0.03,
             shortest_step: 3,
             outlier_sds: 4.0,
-            shared_failure: 0.03,
+            outlier_width: 0.5,
+            shared_failure: 0.02,
             histogram_prior_probes: 2.0,
             wave_reach: 32,
             noise_reach: 12,
@@ -179,7 +176,7 @@ impl Settings {
             least_short_sds: 1.3,
             most_end_rate: 0.3,
             lone_factor: 2.0,
-            prior_short_changes: 1.5,
+            prior_short_changes: 2.5,
             prior_outliers: 0.1,
             prior_changes: 5.0,
             ..Self::default()
@@ -189,10 +186,5 @@ impl Settings {
     /// The factor that the sensitivity puts on the prior odds of a change.
     pub(super) fn odds(&self) -> f64 {
         self.sensitivity.powi(4)
-    }
-
-    /// The density that levels are assumed to have before any is seen, up to a factor.
-    pub(super) fn assumed_density(&self, level: f64) -> f64 {
-        -(-(level / self.assumed_gap).powi(2)).exp_m1() / (1.0 + level * level)
     }
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use super::Settings;
-
 #[derive(Debug, Clone)]
 pub struct Window {
     pub sequence: usize,
@@ -36,26 +34,4 @@ pub fn thinned(mut windows: Vec<Window>, items: usize) -> Vec<Window> {
         wanted
     });
     windows
-}
-
-/// The weight of each stretch in learning a prior, from its expected number of changes and its number of probes.
-///
-/// A stretch with far more changes than is typical, such as a shattered chromosome, counts for less,
-/// so that it does not make changes look common everywhere else.
-pub fn influences(changes_and_probes: &[(f64, f64)], settings: &Settings) -> Vec<f64> {
-    let rates = changes_and_probes.iter().map(|&(changes, probes)| (changes / probes, probes));
-    let most_rate = settings.most_influence * weighted_median(rates.collect());
-    let influence = |&(changes, probes): &(f64, f64)| (most_rate * probes + settings.prior_changes) / changes;
-    changes_and_probes.iter().map(|stretch| influence(stretch).min(1.0)).collect()
-}
-
-/// Of pairs of a value and its weight; 0 if there are none.
-fn weighted_median(mut pairs: Vec<(f64, f64)>) -> f64 {
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = pairs.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    let middle = pairs.iter().find(|(_, weight)| {
-        left -= weight;
-        left <= 0.0
-    });
-    middle.map_or(0.0, |&(value, _)| value)
 }

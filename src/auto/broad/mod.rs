@@ -20,7 +20,7 @@ pub use prior::BroadPrior;
 pub use waves::Waves;
 
 use super::stretch::Stretch;
-use super::windows::{Window, influences, thinned, windows};
+use super::windows::{Window, thinned, windows};
 use super::{Settings, State, Study};
 use crate::Result;
 use chain::{Chain, Decoded, Evidence};
@@ -99,9 +99,7 @@ impl<'a> BroadFit<'a> {
         let decode = |window| self.study.monitor.check().map(|()| self.decode(window, &chain));
         let decoded: Vec<_> = training.par_iter().map(decode).collect::<Result<_>>()?;
 
-        let sizes: Vec<_> = decoded.iter().map(|(_, counts)| counts.changes_and_probes()).collect();
-        let weighted = decoded.iter().zip(influences(&sizes, settings));
-        let counts = weighted.fold(Counts::NONE, |sum, ((_, counts), weight)| sum.plus(counts, weight));
+        let counts = decoded.iter().fold(Counts::NONE, |sum, (_, counts)| sum.plus(counts));
         self.prior = BroadPrior::learn(&counts, settings);
 
         let runs = training

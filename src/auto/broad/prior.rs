@@ -38,23 +38,14 @@ impl Counts {
         levels: [0.0; LEVELS],
     };
 
-    pub fn changes_and_probes(&self) -> (f64, f64) {
-        (self.jumps[0] + self.jumps[1] + self.focal, self.probes[0] + self.probes[1])
-    }
-
-    pub fn plus(mut self, other: &Self, weight: f64) -> Self {
-        let add = |sums: &mut [f64], terms: &[f64]| {
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term)
-        };
+    pub fn plus(mut self, other: &Self) -> Self {
+        let add =
+            |sums: &mut [f64], terms: &[f64]| sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         add(&mut self.probes, &other.probes);
         add(&mut self.jumps, &other.jumps);
         add(&mut self.to_neutral, &other.to_neutral);
         add(&mut self.levels, &other.levels);
-        Self {
-            focal: self.focal + weight * other.focal,
-            sequences: self.sequences + weight * other.sequences,
-            ..self
-        }
+        Self { focal: self.focal + other.focal, sequences: self.sequences + other.sequences, ..self }
     }
 }
 
@@ -92,7 +83,7 @@ impl BroadPrior {
             |from: usize| (counts.jumps[from] + assumed) / (counts.probes[from] + assumed * probes_per_jump);
         // A level that was seen makes its neighbours likelier too.
         let seen = |k: usize| counts.levels.get(k).copied().unwrap_or(0.0);
-        let mut levels = assumed_levels(settings);
+        let mut levels = assumed_levels();
         for (k, level) in levels.iter_mut().enumerate() {
             *level = assumed * *level + (seen(k.wrapping_sub(1)) + 2.0 * seen(k) + seen(k + 1)) / 4.0;
         }
@@ -120,8 +111,13 @@ impl BroadPrior {
     }
 }
 
-fn assumed_levels(settings: &Settings) -> PerLevel {
-    let mut levels = GRID.map(|level| settings.assumed_density(level) * grid::squared_step(level).sqrt());
+/// Before any is seen, levels follow a Cauchy law as wide as the loss of one copy in two.
+pub fn assumed_density(level: f64) -> f64 {
+    (1.0 + level * level).recip()
+}
+
+fn assumed_levels() -> PerLevel {
+    let mut levels = GRID.map(|level| assumed_density(level) * grid::squared_step(level).sqrt());
     // The ends hold the whole tails.
     levels[0] /= RELATIVE_STEP;
     levels[LEVELS - 1] /= RELATIVE_STEP;

@@ -76,11 +76,12 @@ impl Density {
 
     /// One probe is left out of each count, so that a lone value does not explain itself.
     ///
-    /// `sd` is that of a typical probe. Outliers are Cauchy with a width of one log2 unit, whatever the noise.
+    /// `sd` is that of a typical probe.
     pub fn fit(histogram: &Histogram, sd: f64, settings: &Settings) -> Self {
         let probes: f64 = histogram.0.iter().sum();
+        let unit = sd / settings.outlier_width;
         let outlying: [f64; SIDE] =
-            std::array::from_fn(|bin| sd / (PI * (1.0 + (sd * middle_and_width(bin).0).powi(2))));
+            std::array::from_fn(|bin| unit / (PI * (1.0 + (unit * middle_and_width(bin).0).powi(2))));
         let typical = Mixture { df: settings.robust_df, squared_scale: 0.75, outlier_share: 0.0 };
         let assumed = typical.ordinary();
         let counts: [f64; SIDE] = std::array::from_fn(|bin| {

@@ -16,7 +16,7 @@ pub use prior::ShortPrior;
 
 use super::broad::{BroadFit, Levels};
 use super::probes::KINDS;
-use super::windows::{influences, thinned, windows};
+use super::windows::{thinned, windows};
 use super::{Settings, Study};
 use crate::Result;
 use chain::{ShortChain, Suspect};
@@ -81,13 +81,7 @@ impl<'a> ShortFit<'a> {
                 .zip(&mut unchanged)
                 .map(|(part, unchanged)| fit.expect(part, unchanged, settings))
                 .collect();
-            let sizes: Vec<_> = counts
-                .iter()
-                .zip(&training)
-                .map(|(counts, part)| (counts.changes(), part.z.len() as f64))
-                .collect();
-            let weighted = counts.iter().zip(influences(&sizes, settings));
-            let counts = weighted.fold(Counts::NONE, |sum, (counts, weight)| sum.plus(counts, weight));
+            let counts = counts.iter().fold(Counts::NONE, Counts::plus);
             fit.shared_failure = counts.shared_failure(settings);
             if given.is_none() {
                 fit.prior = ShortPrior::learn(&counts, settings);

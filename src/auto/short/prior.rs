@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use crate::Result;
 use crate::auto::Settings;
-use crate::auto::broad::prior::normalised;
+use crate::auto::broad::prior::{assumed_density, normalised};
 use crate::error::ensure;
 
 /// A short change has one of this many heights above the broad level. The last stands for a run of wild values
@@ -84,19 +84,18 @@ impl Counts {
             / (self.after_outliers + assumed)
     }
 
-    pub fn plus(mut self, other: &Self, weight: f64) -> Self {
-        let add = |sums: &mut [f64], terms: &[f64]| {
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term)
-        };
+    pub fn plus(mut self, other: &Self) -> Self {
+        let add =
+            |sums: &mut [f64], terms: &[f64]| sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
         add(&mut self.unchanged, &other.unchanged);
         add(&mut self.begun, &other.begun);
         add(&mut self.sequels, &other.sequels);
         add(&mut self.heights, &other.heights);
         Self {
-            lone: self.lone + weight * other.lone,
-            continued: self.continued + weight * other.continued,
-            after_outliers: self.after_outliers + weight * other.after_outliers,
-            shared_failures: self.shared_failures + weight * other.shared_failures,
+            lone: self.lone + other.lone,
+            continued: self.continued + other.continued,
+            after_outliers: self.after_outliers + other.after_outliers,
+            shared_failures: self.shared_failures + other.shared_failures,
             ..self
         }
     }
@@ -154,16 +153,16 @@ impl ShortPrior {
             .min(settings.most_end_rate);
         let end_rates = [settings.lone_factor * later_end, later_end];
 
-        let mut heights =
-            normalised(HEIGHT_GRID.map(|height| settings.assumed_density(height) * height.abs()));
+        let mut heights = normalised(HEIGHT_GRID.map(|height| assumed_density(height) * height.abs()));
         heights = heights.map(|share| share * (1.0 - settings.one_copy_share));
         ONE_COPY.iter().for_each(|&k| heights[k] += settings.one_copy_share / 2.0);
         heights = heights.map(|share| share * (1.0 - settings.wild_share));
         heights[WILD] = settings.wild_share;
         (0..HEIGHTS).for_each(|k| heights[k] = assumed * heights[k] + counts.heights[k]);
+        // One change is left out of the rate, or a lone outlier would vouch for itself.
         Self {
             rates: [
-                (counts.begun[0] + settings.prior_short_changes)
+                ((counts.begun[0] - 1.0).max(0.0) + settings.prior_short_changes)
                     / (counts.begun[0] + counts.unchanged[0] + settings.prior_probes),
                 (counts.begun[1] + 1.0) / (counts.begun[1] + counts.unchanged[1] + ASSUMED_GAP),
             ],
