@@ -190,10 +190,11 @@ class BayesianHMM(Method):
         states = np.argmax(by_state, axis=0)
         classes = (states + ((states == GAIN) & (amplification > gain))).astype(np.uint8)
         runs = Segmentation.from_path(observed, classes)
+        run_classes = classes[runs.starts]
         return replace(
             runs,
-            states=np.minimum(runs.states, GAIN),
-            segment_columns={"class": as_enum(runs.states, CLASSES)},
+            states=np.minimum(run_classes, GAIN),
+            segment_columns={"class": as_enum(run_classes, CLASSES)},
             probe_columns={
                 **dict(zip(PROBABILITIES, by_state, strict=True)),
                 "p_amplification": amplification,

@@ -167,7 +167,13 @@ class HMMModel(Model):
         if self.permutations:
             scores = segment_sums(sample.values, runs.starts, sample)
             rated = self._engine().rate_segments(
-                sample, core_classes(self.classes), states, scores, self.permutations, self.seed, runner
+                sample.observed,
+                core_classes(self.classes),
+                states,
+                scores,
+                self.permutations,
+                self.seed,
+                runner,
             )
             columns["score"] = pl.Series(scores)
             columns["score_value"] = pl.Series(rated.score_values, nan_to_null=True)
