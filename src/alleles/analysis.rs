@@ -21,14 +21,16 @@ pub fn analyse(input: &Input, settings: &Settings, monitor: &Monitor) -> Result<
     let mut calls = sample.tumour_calls(&caller, &clusters);
     let widely_changed = sample.changed_sequences(&calls) >= settings.tumour_chromosomes;
     let shows_tumour = || search.evidence(fit.best()) > settings.least_evidence;
+    let [lowest, highest] = fit.purity_interval;
     let is_tumour = match input.stated.purity {
         Purity::Known(purity) => purity < 1.0 || widely_changed || caller.baseline != 2,
-        Purity::Estimate => shows_tumour(),
+        Purity::Estimate => (widely_changed || highest - lowest < settings.widest_interval) && shows_tumour(),
         Purity::Unstated => input.stated.ploidy.is_some() || (widely_changed && shows_tumour()),
     };
     if !is_tumour {
         caller = sample.caller(search.germline(), &clusters, true);
         calls = sample.germline_calls(&caller);
+        fit.doubtful = false;
     }
     let has_purity = is_tumour || matches!(input.stated.purity, Purity::Known(_));
     let tumour = has_purity.then(|| {

@@ -215,7 +215,8 @@ impl Signals<'_> {
         let (mut log_odds, mut best) = (0.0, 0.0_f64);
         let mut posterior = Vec::with_capacity(places.len());
         for probe in places.clone() {
-            // The caller's model of the noise is the finer, so its place stands unless another is clearly better.
+            // The caller's model of the noise is the finer, so its place stands unless another is clearly
+            // better.
             let bonus = if from_caller && probe == right.start { self.settings.caller_penalty } else { 0.0 };
             posterior.push(log_odds + bonus);
             best = best.max(log_odds + bonus);

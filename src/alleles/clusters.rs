@@ -1,7 +1,7 @@
 //! Groups the segments that have the same level and imbalance.
 //!
-//! Where a platform misplaces a state, it misplaces all of that state's segments alike. Fitting clusters counts
-//! such an error once, and makes the fit independent of how finely the genome was cut.
+//! Where a platform misplaces a state, it misplaces all of that state's segments alike. Fitting clusters
+//! counts such an error once, and makes the fit independent of how finely the genome was cut.
 
 use super::curve::Estimate;
 use super::platform::ImbalanceScale;

@@ -120,10 +120,20 @@ impl Caller<'_> {
         if let Some(direction) = verdict.filter(|&direction| is_short && direction != Direction::Neutral) {
             let wider = off_level(settings.inherited_level_error * mixture.compression);
             candidates.extend(wider.filter(|(call, _)| call.direction == direction));
-            let agreeing = candidates.iter_mut().filter(|(call, _)| call.direction == direction);
+            // A faint mosaic would fit any balanced sites, so it must stand on its own evidence.
+            let is_supported = |call: &Call| {
+                call.direction == direction && (call.cell_fraction == 1.0 || observed.spread.is_none())
+            };
+            let agreeing = candidates.iter_mut().filter(|(call, _)| is_supported(call));
             agreeing.for_each(|(_, weight)| *weight *= settings.caller_support.exp());
         }
-        candidates.push((self.by_level(&target, normal_copies), self.model.unexplained(&target)));
+        if normal_copies == 2 {
+            candidates.push((self.by_level(&target), self.model.unexplained(&target)));
+        }
+        if verdict == Some(Direction::Neutral) {
+            let changed = candidates.iter_mut().filter(|(call, _)| call.direction != Direction::Neutral);
+            changed.for_each(|(_, weight)| *weight *= (-settings.neutral_support).exp());
+        }
         let impossible = if distance < 0.0 { Direction::Gain } else { Direction::Loss };
         candidates.retain(|(call, _)| call.direction != impossible);
         self.most_probable(&candidates)
@@ -153,10 +163,9 @@ impl Caller<'_> {
     }
 
     /// For a segment that fits nothing: the copies that its level implies, divided as suits the alleles best.
-    fn by_level(&self, target: &Target, normal_copies: u32) -> Call {
-        let (mixture, share) = (&self.solution.mixture, f64::from(normal_copies) / 2.0);
-        let (implied, baseline) =
-            (mixture.total(target.observed.level.value).max(0.0) * share, f64::from(self.baseline) * share);
+    fn by_level(&self, target: &Target) -> Call {
+        let (mixture, baseline) = (&self.solution.mixture, f64::from(self.baseline));
+        let implied = mixture.total(target.observed.level.value).max(0.0);
         let (total, cell_fraction) = match implied - baseline {
             _ if implied.round() != baseline => (implied.round(), 1.0),
             change => (baseline + change.signum(), change.abs()),
@@ -164,9 +173,9 @@ impl Caller<'_> {
         let misfit = |state: &State| target.residual(mixture, Explanation::Clonal(*state))[1].abs();
         let state =
             State::with_total(total as u32).take(MOST_MINORS).min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
-        let is_told = target.observed.spread.is_some() || total < 2.0 || normal_copies == 1;
+        let is_told = target.observed.spread.is_some() || total < 2.0;
         let minor = state.filter(|_| is_told).map(|state| state.minor);
-        self.call_of(total as u32, minor, cell_fraction, normal_copies)
+        self.call_of(total as u32, minor, cell_fraction, 2)
     }
 
     fn most_probable(&self, candidates: &Candidates) -> Call {

@@ -57,8 +57,8 @@ impl Curve {
         Peak { place: middle as f64 + shift, height, curvature }
     }
 
-    /// The most likely spread, with the narrowest Gaussian that is nowhere below the plausible part of the curve.
-    /// With few sites the curve is far from a parabola.
+    /// The most likely spread, with the narrowest Gaussian that is nowhere below the plausible part of the
+    /// curve. With few sites the curve is far from a parabola.
     pub fn spread(&self, scale: &ImbalanceScale, sites: usize) -> Estimate {
         let peak = self.peak();
         let needed = self.0.iter().enumerate().filter_map(|(at, value)| {

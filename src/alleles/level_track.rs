@@ -72,7 +72,8 @@ impl LevelTrack {
         track
     }
 
-    /// Compares windows that lie a little apart in one segment. A change that was missed spoils few such pairs.
+    /// Compares windows that lie a little apart in one segment. A change that was missed spoils few such
+    /// pairs.
     pub fn measure_waves(&mut self, segments: &[Range<usize>]) {
         let mut inflation = vec![1.0_f64];
         for length in (1..).map(|power| SCALE_RATIO.pow(power)) {

@@ -15,7 +15,8 @@ pub(super) const MOST_MINORS: usize = 6;
 const GREATEST_TOTAL: f64 = 1000.0;
 /// An unexplained cluster is uniform over this range of levels, and over all spreads.
 const LEVEL_RANGE: f64 = 2.0;
-/// Two estimates of one subclone's fraction differ with this multiple of the variance of the smaller cluster's.
+/// Two estimates of one subclone's fraction differ with this multiple of the variance of the smaller
+/// cluster's.
 const DIFFERENCE_VARIANCE: f64 = 1.5;
 
 /// What the likelihood needs to know beside the clusters.
@@ -28,7 +29,8 @@ pub struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// The log-likelihood of clusters, largest first, on a platform with `misfit_scale` times the typical misfit.
+    /// The log-likelihood of clusters, largest first, on a platform with `misfit_scale` times the typical
+    /// misfit.
     pub fn log_likelihood(&self, clusters: &[Observation], mixture: &Mixture, misfit_scale: f64) -> f64 {
         let commonest = clusters.first().map_or(0.0, |largest| largest.level.value);
         let target = |cluster: &Observation| {
@@ -65,7 +67,8 @@ impl<'a> Model<'a> {
         (by_history[best] + relative.ln(), best)
     }
 
-    /// Visits each cluster with its explanations. The largest subclonal one sets a fraction that later ones may share.
+    /// Visits each cluster with its explanations. The largest subclonal one sets a fraction that later ones
+    /// may share.
     pub(super) fn explain_each(
         &self,
         targets: &[Target],
@@ -164,7 +167,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// A path's mean closeness when its fraction may be that of a known subclone, which has either of its states.
+    /// A path's mean closeness when its fraction may be that of a known subclone, which has either of its
+    /// states.
     fn given_subclone(
         &self,
         target: &Target,

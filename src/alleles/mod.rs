@@ -2,14 +2,17 @@
 //!
 //! With purity p and (a, b) copies in the tumour's cells, all cells have c = p (a + b) + 2 (1 - p) copies on
 //! average. The log-ratio is g log2(c) plus a constant, where g is the platform's compression, and a
-//! heterozygous site has the fraction (p a + 1 - p) / c or one less that. [`analyse`] goes through these steps:
+//! heterozygous site has the fraction (p a + 1 - p) / c or one less that. [`analyse`] goes through these
+//! steps:
 //!
 //! 1. It picks the heterozygous sites and learns how the platform measures them (`genotypes`, `calibration`).
 //! 2. It revises the caller's breakpoints on both signals (`breakpoints`).
-//! 3. It groups like segments (`clusters`), and finds the mixtures that explain them (`likelihood`, `search`).
+//! 3. It groups like segments (`clusters`), and finds the mixtures that explain them (`likelihood`,
+//!    `search`).
 //! 4. It gives each segment its copy numbers, and joins neighbours that have the same (`copy_numbers`).
 //!
-//! Time is linear in the probes and the sites. The fit assumes that normal cells have two copies of each autosome.
+//! Time is linear in the probes and the sites. The fit assumes that normal cells have two copies of each
+//! autosome.
 
 mod allele_track;
 mod analysis;
@@ -64,7 +67,8 @@ pub struct Input<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sequence {
     Autosome,
-    /// Another of which normal cells have two copies, such as a woman's X. It is called, but kept out of the fit.
+    /// Another of which normal cells have two copies, such as a woman's X. It is called, but kept out of the
+    /// fit.
     OtherDiploid,
     /// One of which they have a single copy, such as a man's X.
     Haploid,

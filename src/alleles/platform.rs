@@ -218,7 +218,8 @@ fn short_exp(exponent: f64) -> f64 {
     if exponent < -18.0 { 0.0 } else { f64::from((exponent as f32).exp()) }
 }
 
-/// Student's t with four degrees of freedom has closed forms, which are many times faster than the general ones.
+/// Student's t with four degrees of freedom has closed forms, which are many times faster than the general
+/// ones.
 fn student_density(z: f64) -> f64 {
     let base = 1.0 + z * z / 4.0;
     0.375 / (base * base * base.sqrt())

@@ -66,7 +66,8 @@ impl<'a> Sample<'a> {
         Ok(sample)
     }
 
-    /// The breakpoints with a large cluster on either side. Chance seldom hits a state that is known to occur.
+    /// The breakpoints with a large cluster on either side. Chance seldom hits a state that is known to
+    /// occur.
     fn between_common_states(&self) -> Vec<usize> {
         let Clusters { centres, of_segment } = self.clusters();
         let is_common = |at: usize| centres[of_segment[at]].share >= self.settings.full_weight_share;

@@ -1,7 +1,7 @@
 //! Finds the mixtures that explain a sample's clusters, and how probable each is.
 //!
-//! The largest cluster is given each whole number of copies in turn, over a grid of purities and compressions.
-//! The best peaks are climbed by Gauss-Newton steps, and weighed by Laplace's approximation.
+//! The largest cluster is given each whole number of copies in turn, over a grid of purities and
+//! compressions. The best peaks are climbed by Gauss-Newton steps, and weighed by Laplace's approximation.
 
 use super::clusters::Observation;
 use super::likelihood::Model;
@@ -152,7 +152,8 @@ impl<'a> Search<'a> {
         [(mixture.compression.ln() - mean) * precision.sqrt(), self.ploidy.map_or(0.0, of_ploidy)]
     }
 
-    /// Uniform for tissue. Without alleles the sample may well be plasma, where each halving is as common as the last.
+    /// Uniform for tissue. Without alleles the sample may well be plasma, where each halving is as common as
+    /// the last.
     fn log_purity_prior(&self, purity: f64) -> f64 {
         if self.model.scale.is_some() { 0.0 } else { -purity.ln() }
     }

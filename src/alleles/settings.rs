@@ -32,7 +32,8 @@ pub struct Settings {
     /// A breakpoint costs the log of a sequence's probes less this many nats, as its place is known to about
     /// ten probes only. A spurious one goes when both sides get the same copy numbers.
     pub penalty_relief: f64,
-    /// The further cost where a side has no state that occurs elsewhere. Chance then gives one genome in 100 a segment.
+    /// The further cost where a side has no state that occurs elsewhere. Chance then gives one genome in 100
+    /// a segment.
     pub strict_surcharge: f64,
     /// The least cost of a breakpoint, however few the probes.
     pub least_penalty: f64,
@@ -41,6 +42,8 @@ pub struct Settings {
 
     /// In a germline sample, the nats that a call keeps from the caller. One contrary site does not undo it.
     pub caller_support: f64,
+    /// The nats that the alleles must overcome to make a change of what the caller left neutral.
+    pub neutral_support: f64,
     /// No wave reaches this level, so it is a change even where the caller has passed it over.
     pub plain_level: f64,
     /// The level of a short inherited change varies by this share of the step of one copy, as the reference
@@ -55,8 +58,8 @@ pub struct Settings {
     pub scatter: Tolerance,
     /// How far a state may lie from where the model puts it, on a typical real platform.
     pub misfit: Tolerance,
-    /// An array that compresses its homozygous sites by some share shrinks slight imbalances by this multiple of
-    /// that share on top, as probes saturate.
+    /// An array that compresses its homozygous sites by some share shrinks slight imbalances by this multiple
+    /// of that share on top, as probes saturate.
     pub bending: f64,
     /// The relative error of an imbalance, as a multiple of the same share.
     pub bending_error: f64,
@@ -94,9 +97,11 @@ pub struct Settings {
     pub unexplained: f64,
     /// Nats for each arm that is not clonal: most of a tumour's genome is.
     pub cost_of_unclonal_arm: f64,
-    /// The same without alleles. Levels alone can hardly tell a subclone from a lower purity, which is the simpler account.
+    /// The same without alleles. Levels alone can hardly tell a subclone from a lower purity, which is the
+    /// simpler account.
     pub cost_without_alleles: f64,
-    /// The factor on the odds of a doubled genome without alleles, where any stray level passes for an odd state.
+    /// The factor on the odds of a doubled genome without alleles, where any stray level passes for an odd
+    /// state.
     pub doubling_without_alleles: f64,
     /// The median and the log-scale deviation of an array's compression, which mostly lies from 0.4 to 0.8.
     pub array_compression: (f64, f64),
@@ -105,8 +110,14 @@ pub struct Settings {
     /// How closely a fit keeps to a stated ploidy. Users state 2 for a genome whose mean is 2.2.
     pub stated_ploidy_error: f64,
 
-    /// The nats by which a tumour must beat an unchanged genome, with all its waves, for its purity to be told.
+    /// The nats by which a tumour must beat an unchanged genome for its purity to be told.
     pub least_evidence: f64,
+    /// The same without alleles. The unchanged genome is then given waves, which take in much of a faint
+    /// tumour.
+    pub evidence_without_alleles: f64,
+    /// A purity with a wider interval than this says nothing, unless several chromosomes have plainly
+    /// changed.
+    pub widest_interval: f64,
     /// Solutions are the same within this purity and this ploidy.
     pub same_solution: (f64, f64),
     /// A fit is doubtful if its rivals together have this probability.
@@ -148,6 +159,7 @@ impl Settings {
         Self {
             histories,
             cost_of_unclonal_arm: self.cost_without_alleles,
+            least_evidence: self.evidence_without_alleles,
             cluster_distance: 0.0,
             ..self.clone()
         }
@@ -174,6 +186,7 @@ impl Default for Settings {
             least_penalty: 4.5,
             caller_penalty: 2.0,
             caller_support: 6.0,
+            neutral_support: 3.0,
             plain_level: 0.3,
             inherited_level_error: 0.25,
             wave: (0.03, 0.1),
@@ -216,7 +229,9 @@ impl Default for Settings {
             sequencing_compression: 0.03,
             stated_ploidy_error: 0.15,
 
-            least_evidence: 2.5,
+            least_evidence: 6.0,
+            evidence_without_alleles: 2.5,
+            widest_interval: 0.5,
             same_solution: (0.05, 0.25),
             doubt: 0.05,
             tumour_chromosomes: 3,

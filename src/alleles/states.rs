@@ -28,7 +28,8 @@ impl State {
         (0..=total / 2).map(move |minor| Self { minor, major: total - minor })
     }
 
-    /// The states one event away that have no fewer copies: a gain of either allele, or one replacing the other.
+    /// The states one event away that have no fewer copies: a gain of either allele, or one replacing the
+    /// other.
     pub fn neighbours(self) -> impl Iterator<Item = Self> {
         let Self { minor, major } = self;
         let gain_of_minor = (minor < major).then(|| Self { minor: minor + 1, major });
@@ -102,9 +103,9 @@ impl Mixture {
 
 /// The prior weights of all that could explain one cluster.
 ///
-/// The shares of a tumour's states follow a Dirichlet process with concentration α around the prior π. A cluster
-/// of n arms then has the weight Γ(απ + n) / (Γ(απ) Γ(n)), which is απ for one arm and favours common states more
-/// as the cluster grows.
+/// The shares of a tumour's states follow a Dirichlet process with concentration α around the prior π. A
+/// cluster of n arms then has the weight Γ(απ + n) / (Γ(απ) Γ(n)), which is απ for one arm and favours common
+/// states more as the cluster grows.
 #[derive(Debug, Clone)]
 pub(super) struct Weights<'a> {
     settings: &'a Settings,

@@ -11,7 +11,8 @@ use super::states::{Mixture, State, Weights};
 
 /// Explanations further off than this many standard deviations are passed over.
 pub(super) const REACH: f64 = 5.0;
-/// The path from one state to the next is taken as straight between these fractions. It bends most near its ends.
+/// The path from one state to the next is taken as straight between these fractions. It bends most near its
+/// ends.
 const KNOTS: [f64; 5] = [0.0, 0.15, 0.5, 0.85, 1.0];
 
 /// A place relative to a cluster, in standard deviations of its level and of its spread.
