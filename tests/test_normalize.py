@@ -29,6 +29,17 @@ def test_only_the_noise_of_counting_is_left():
     assert errors(pc.normalize(counts.drop("gc")), copies).std() > 1.5 * poisson
 
 
+def test_the_curve_is_that_of_least_squares_with_the_true_segments():
+    changes = [("2", 3), ("5", 100, 150, 1)]
+    counts, kept = GENOME.counts(1, *changes), GENOME.autosomal
+    reads, copies, gc = counts["count"].to_numpy()[kept], GENOME.copies(*changes)[kept], GENOME.gc[kept]
+    design = np.column_stack([gc, gc**2, *(copies == number for number in (1, 2, 3))])
+    roots, raw = np.sqrt(reads), np.log2(reads + 0.5)
+    coefficients = np.linalg.lstsq(design * roots[:, None], raw * roots)[0]
+    naive = raw - design[:, :2] @ coefficients[:2]
+    assert np.std(pc.normalize(counts)["log2"].to_numpy()[kept] - naive) < 0.005
+
+
 def test_changes_in_the_gc_rich_chromosomes_do_not_bend_the_curve():
     assay = Assay(400, efficiency=0, patterns=0)
     gained = np.isin(assay.chroms, ["1", "2", "3"])

@@ -48,6 +48,18 @@ def test_shared_patterns_go_and_changes_of_every_size_stay(reference):
     assert (naive - truth[targets]).std() > 1.5 * poisson
 
 
+def test_the_patterns_are_the_weighted_principal_components():
+    tables = pc.Reference.fit(EXOME.normals(30)).tables
+    deviations = tables.deviations.reshape(30, -1) / 1024
+    patterns = tables.patterns.reshape(-1, deviations.shape[1])
+    np.testing.assert_allclose(patterns, tables.loadings.reshape(30, -1, 2)[..., 0].T @ deviations, atol=1e-4)
+    compared = EXOME.chroms != "Y"
+    standardised = np.sqrt(tables.shares[::2, None] / tables.spread[compared]) * deviations[:, compared]
+    components = np.linalg.svd(standardised, full_matrices=False).Vh * np.sqrt(tables.spread[compared])
+    for ours, naive in zip(patterns[:3, compared], components, strict=False):
+        assert abs(np.corrcoef(ours, naive)[0, 1]) > 0.999
+
+
 @pytest.mark.parametrize("normals", [1, 2, 3, 8, 40])
 @pytest.mark.parametrize("reads", [25, 1000])
 def test_weights_are_inverse_variances(normals, reads):
@@ -64,7 +76,9 @@ def test_a_sample_is_left_out_of_its_own_reference(count):
     without = pc.normalize(own, pc.Reference.fit(others))
     within, without = (probes.filter(EXOME.autosomal) for probes in (within, without))
     assert (within["log2"] - without["log2"]).std() < 0.04
-    assert within["weight"].median() == pytest.approx(without["weight"].median(), rel=0.1)
+    assert (within["log2"] * within["weight"].sqrt()).abs().median() == pytest.approx(
+        (without["log2"] * without["weight"].sqrt()).abs().median(), rel=0.1
+    )
     assert within.filter(chrom="2")["log2"].mean() == pytest.approx(0.585, abs=0.06)
 
 

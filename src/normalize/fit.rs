@@ -10,9 +10,13 @@ use super::training::{KindModel, Training};
 use super::variance::Sources;
 use crate::Result;
 use crate::error::ensure;
+use crate::stats::median;
 
 /// The sampling noise follows a segment's level within these bounds.
 const LEVEL_BOUNDS: (f64, f64) = (-2.0, 1.0);
+
+/// Chance seldom makes a bin's spread so many times what is usual at its depth.
+const WIDE_SPREAD: f64 = 3.0;
 
 /// One sample, and what is known of its bins beforehand.
 pub(super) struct Observations<'a> {
@@ -21,7 +25,7 @@ pub(super) struct Observations<'a> {
     pub measured: &'a [bool],
     /// The signal of a normal sample, up to a constant for each kind of bin. NaN masks a bin.
     pub expected: Vec<f64>,
-    /// A quantity that the bin's variance grows with.
+    /// Each bin's variance among the normals, or without them the doubt that its mappability leaves.
     pub spread: Option<Vec<f64>>,
     pub given_weights: Option<&'a [f64]>,
 }
@@ -122,7 +126,10 @@ impl Fit {
             let shortfall = log_ratios[bin] - levels[bin] + 1.5 * at_level.sqrt();
             if shortfall < 0.0 { variance(bin, levels[bin] + 0.8 * shortfall) } else { at_level }
         };
-        let variances = (0..bins.len()).map(final_variance).collect();
+        let mut variances: Vec<_> = (0..bins.len()).map(final_variance).collect();
+        if let Some(spread) = &observations.spread {
+            respect_wide_spreads(&mut variances, spread);
+        }
         let centre = usable.baseline(&found_levels);
         log_ratios.iter_mut().chain(&mut levels).for_each(|value| *value -= centre);
         let patterns = |model: &KindModel| {
@@ -140,6 +147,16 @@ impl Fit {
             segments,
             patterns: models.iter().map(patterns).max().unwrap_or(0),
         })
+    }
+}
+
+/// A few bins vary far more among the normals than their depth explains. They are too few to sway the fit of the
+/// variances, and the sample may happen to be ordinary there, so their excess is counted in full.
+fn respect_wide_spreads(variances: &mut [f64], spread: &[f64]) {
+    let some = spread.iter().zip(&*variances).step_by(spread.len() / 4096 + 1);
+    let usual_ratio = median(&some.map(|(spread, variance)| spread / variance).collect::<Vec<_>>());
+    for (variance, spread) in variances.iter_mut().zip(spread) {
+        *variance += (spread - WIDE_SPREAD * usual_ratio * *variance).max(0.0);
     }
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from parsicnv import _core
-from parsicnv.counts.bias import BIAS_SCHEMA, bias_table
+from parsicnv.counts.bias import bias_table
 from parsicnv.counts.bins import (
     COVARIATES,
     SIGNAL_NOUNS,
@@ -28,16 +28,6 @@ from parsicnv.data.sample import Floats
 from parsicnv.errors import InputError
 from parsicnv.preprocess.prepare import naming
 from parsicnv.runtime.threads import Progress, run_each, runner_for
-
-__all__ = [
-    "BIAS_SCHEMA",
-    "SUMMARY_SCHEMA",
-    "Normalized",
-    "as_bins",
-    "needs_normalizing",
-    "normalize",
-    "normalize_sample",
-]
 
 SUMMARY_SCHEMA: Final[dict[str, pl.DataType]] = {
     "normalization": pl.String(),

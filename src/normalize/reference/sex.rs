@@ -43,6 +43,7 @@ pub(super) fn karyotypes(
         let strays = levels().filter(|x| x.abs().min((x + 1.0).abs()) > 0.25).count();
         let against_y = levels().zip(&has_y).filter(|&(x, y)| *y == Some(x > -0.5)).count();
         let distance = middle + level_of_x - anchor;
+        // Y only tips a close choice, because women have reads on the parts of it that resemble X.
         strays as f64 + 0.4 * against_y as f64 / signals.len() as f64 + distance.powi(2).max(0.0)
     };
     let anchor = if misfit(-1.0) < misfit(0.0) { -1.0 } else { 0.0 };
