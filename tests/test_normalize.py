@@ -114,11 +114,11 @@ def test_gaps_and_unmappable_bins_are_masked_and_deletions_are_not():
         mappability=mappability,
     )
     log2, weights = arrays(pc.normalize(counts))
-    masked = gap | absent | (mappability < 0.25)
+    masked = gap | absent | (mappability < 0.5)
     assert np.array_equal(np.isnan(log2), masked)
     assert np.array_equal(weights == 0, masked)
     assert np.all(log2[deleted & ~masked] < -6)
-    assert abs(log2[(mappability < 0.6) & ~masked & ~deleted & GENOME.autosomal].mean()) < 0.03
+    assert abs(log2[(mappability < 0.8) & ~masked & ~deleted & GENOME.autosomal].mean()) < 0.03
 
 
 def test_mitochondria_are_no_gain():
@@ -156,6 +156,14 @@ def test_corrected_log_ratios_come_to_no_harm():
     np.testing.assert_allclose(again[0], log2, atol=0.08)
     assert np.std(again[0][8:] - log2[8:]) < 0.01
     np.testing.assert_array_equal(again[1], weights)
+
+
+@pytest.mark.parametrize("purity", [0.2, 0.7])
+def test_a_corrected_tumour_keeps_its_shallow_changes(purity):
+    probes = pc.simulate("tumour", 40_000, seed=1, purity=purity)
+    isochores = np.convolve(np.random.default_rng(1).normal(size=probes.height), np.ones(400) / 20, "same")
+    again = pc.normalize(probes.with_columns(gc=0.42 + 0.04 * isochores))
+    assert (again["log2"] - probes["log2"]).std() < 0.02
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 17, 60])
@@ -214,4 +222,4 @@ def test_gc_correction_weakens_real_waves(reference_data):
         return np.cov(log2[100:], log2[:-100])[0, 1]
 
     for sample in probes.partition_by("sample"):
-        assert wave_variance(pc.normalize(sample)) < 0.8 * wave_variance(sample)
+        assert wave_variance(pc.normalize(sample)) < 0.5 * wave_variance(sample)

@@ -9,7 +9,7 @@ const QUANTILES: [f64; 7] = [0.001, 0.02, 0.15, 0.5, 0.85, 0.98, 0.999];
 const FENCE: f64 = 3.0;
 
 /// Waves follow the GC content around a bin as well as in it, so it is also averaged over so many bins.
-const GC_WINDOWS: [usize; 5] = [5, 17, 65, 257, 1025];
+const GC_WINDOWS: [usize; 4] = [5, 17, 65, 257];
 
 /// Each of the strongest patterns has a prior of its own, and the others share one.
 const LEADING_PATTERNS: usize = 4;

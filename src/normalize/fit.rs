@@ -16,7 +16,7 @@ use crate::stats::median;
 const LEVEL_BOUNDS: (f64, f64) = (-2.0, 1.0);
 
 /// Chance seldom makes a bin's spread so many times what is usual at its depth.
-const WIDE_SPREAD: f64 = 3.0;
+const WIDE_SPREAD: f64 = 6.0;
 
 /// One sample, and what is known of its bins beforehand.
 pub(super) struct Observations<'a> {

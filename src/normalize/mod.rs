@@ -32,7 +32,7 @@ use design::Design;
 use fit::{Fit, Observations};
 
 /// Without normals to say what such a bin should hold, one with less mappable sequence is masked.
-const MIN_MAPPABILITY: f64 = 0.25;
+const MIN_MAPPABILITY: f64 = 0.5;
 
 /// A bin is masked if it is expected to hold fewer reads than this and under a quarter of the usual number.
 const MIN_READS: f64 = 3.0;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::bins::{Bins, Inheritance, Kind};
 use crate::stats::median;
 
-/// The bias is learnt from at most about so many bins of each kind, which fix it to a twentieth of the noise.
-const TRAINING_BINS: usize = 16_000;
+/// The bias is learnt from at most about so many bins of each kind, which fix it to under a tenth of the noise.
+const TRAINING_BINS: usize = 10_000;
 
 /// They are taken in runs of neighbours, since the bias is learnt from how neighbours differ.
 const RUN: usize = 16;
