@@ -105,11 +105,11 @@ pub(super) fn gram(columns: &[Vec<f32>]) -> Matrix {
 
 struct Gram<'a>(&'a [Vec<f32>]);
 
+// Plain loops, because closures and iterator adapters may not be inlined and would lose the instruction set.
 impl WithSimd for Gram<'_> {
     type Output = Matrix;
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "closures would lose the instruction set")]
     fn with_simd<S: Simd>(self, _: S) -> Matrix {
         // So many rows stay in the cache, and their sum is accurate in single precision.
         const ROWS: usize = 1024;
