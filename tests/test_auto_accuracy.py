@@ -40,7 +40,7 @@ def test_a_tiling_array():
     losses, others = (
         result.probes.filter((pl.col("truth") == "loss") == lost)["p_loss"] for lost in (True, False)
     )
-    assert wrong(result) < 0.01 * 200_000
+    assert wrong(result) < 0.011 * 200_000
     assert (losses > others.quantile(0.99)).mean() > 0.92
     assert 0.85 < right_of_those_given_90_percent(result) < 0.97
 

@@ -69,7 +69,11 @@ impl<'a> Signal<'a> {
                 profile.weights().map_or(2.0, |weights| weights[i].recip() + weights[i - LAG].recip());
             (values[i] - values[i - LAG]).abs() as f32 / (variance as f32).sqrt()
         };
-        let typical_sd = noise::within(profile, measured, LAG).max(settings.least_noise);
+        // Where every sequence is a probe or two, only differences between sequences show the noise.
+        let has_differences = probes.autosomes().any(|sequence| sequence.len() > LAG);
+        let whole = 0..values.len();
+        let parts = if has_differences { measured } else { std::slice::from_ref(&whole) };
+        let typical_sd = noise::within(profile, parts, LAG).max(settings.least_noise);
 
         let mut inverse_sds = vec![0.0f32; values.len()];
         let sequences: Vec<_> = profile.sequences().collect();

@@ -39,6 +39,8 @@ pub struct Settings {
     /// Adjacent blocks that differ by this many standard errors meet at an edge, which waves do not have.
     pub sharp_edge: f64,
 
+    /// Nor are they then taken to be higher than this at any one length, or dense changes would pass for them.
+    pub first_wave_height: f64,
     /// Regions respond unequally to one change, by this share of its level.
     pub regional_response: f64,
     /// Single probes respond unequally by this share.
@@ -129,12 +131,13 @@ impl Default for Settings {
             first_wave_block: 8,
             wave_clip: 2.4,
             sharp_edge: 3.5,
+            first_wave_height: 0.01,
             regional_response: 0.025,
             probe_response: 0.18,
             df_per_probe: 1.5,
             neutral_spread: 0.02,
             bias_per_sd: 0.12,
-            most_biased_sd: 0.3,
+            most_biased_sd: 0.5,
             neutral_waves: 2.0,
             band_spreads: 3.0,
             neutral_step_share: 0.2,

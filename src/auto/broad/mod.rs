@@ -79,7 +79,14 @@ impl<'a> BroadFit<'a> {
         // Changes that are missed pass for waves from then on, so the first guess is of small ones.
         let hopeful = Settings { wave_growth: settings.wave_growth.sqrt(), ..settings.clone() };
         let waves = contrasts.waves(&trained, settings.first_wave_block, &hopeful);
-        let prior = BroadPrior::assumed(trained.iter().map(Range::len).sum(), trained.len(), settings);
+        let trained_pieces =
+            sequences.iter().zip(study.probes.autosomal).filter(|(_, autosomal)| **autosomal);
+        let steps = trained_pieces.flat_map(|(own, _)| pieces[own.clone()].windows(2));
+        let plain_steps = steps
+            .filter(|pair| (pair[0].level - pair[1].level).abs() > settings.smallest_short_change)
+            .count();
+        let prior =
+            BroadPrior::assumed(trained.iter().map(Range::len).sum(), trained.len(), plain_steps, settings);
         let mut fit = Self { study, pieces, short_pieces, sequences, waves, prior };
 
         let mut training = windows(fit.sequences.iter().cloned(), WINDOW, MARGIN);

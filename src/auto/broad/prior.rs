@@ -67,9 +67,9 @@ impl BroadPrior {
         Ok(())
     }
 
-    /// What is assumed before anything is known: a jump in every other sequence.
-    pub(super) fn assumed(probes: usize, sequences: usize, settings: &Settings) -> Self {
-        let jumps = sequences as f64 / 2.0;
+    /// What is assumed before anything is known: a jump in every other sequence, and at each of the `plain_steps`.
+    pub(super) fn assumed(probes: usize, sequences: usize, plain_steps: usize, settings: &Settings) -> Self {
+        let jumps = sequences as f64 / 2.0 + plain_steps as f64;
         let counts =
             Counts { probes: [probes as f64, 0.0], jumps: [jumps, 0.0], focal: jumps / 2.0, ..Counts::NONE };
         Self::learn(&counts, settings)

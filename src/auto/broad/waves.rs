@@ -30,7 +30,10 @@ struct Pair {
 
 /// The pairs of each size, in genome order.
 #[derive(Debug)]
-pub struct Contrasts(Vec<Vec<Pair>>);
+pub struct Contrasts {
+    pairs: Vec<Vec<Pair>>,
+    typical_sd: f64,
+}
 
 impl Contrasts {
     /// `pieces` are those that are not short. Probes outside them have no weight.
@@ -59,7 +62,8 @@ impl Contrasts {
             }
             pairs
         };
-        Self((0..SIZES).into_par_iter().map(|power| of_size(1 << power)).collect())
+        let pairs = (0..SIZES).into_par_iter().map(|power| of_size(1 << power)).collect();
+        Self { pairs, typical_sd: study.signal.typical_sd }
     }
 
     /// The waves within `segments`, which are in genome order. Blocks beyond `longest_block` are not looked at.
@@ -67,7 +71,7 @@ impl Contrasts {
         let mut powers: Vec<f64> = Vec::with_capacity(SIZES);
         let mut edges: Vec<usize> =
             segments.iter().flat_map(|segment| [segment.start, segment.end]).collect();
-        for pairs in &self.0 {
+        for (doublings, pairs) in self.pairs.iter().enumerate() {
             let is_smooth = |pair: &&Pair| {
                 let next = edges.partition_point(|&edge| edge <= pair.probes.start);
                 pair.probes.len() / 2 <= longest_block
@@ -80,6 +84,8 @@ impl Contrasts {
                 if seen.is_empty() { 0.0 } else { count * robust_variance(&seen, settings.wave_clip) };
             let guess = powers.last().map_or(1.0, |last| last * settings.wave_growth);
             let power = (total + settings.wave_prior_pairs * guess) / (count + settings.wave_prior_pairs);
+            let highest = f64::from(2 << doublings) * (settings.first_wave_height / self.typical_sd).powi(2);
+            let power = if longest_block < usize::MAX { power.min(2.0 + highest) } else { power };
             powers.push(power);
             // An edge shows in short blocks before it can pass for a wave in longer ones.
             let sharp = smooth

@@ -44,7 +44,7 @@ pub struct ShortFit<'a> {
 }
 
 impl<'a> ShortFit<'a> {
-    /// Learns the noise, and the prior too unless one is `given`.
+    /// Learns the noise together with the sample's own prior, which a `given` one then replaces.
     pub fn new(
         study: &'a Study,
         broad: &'a BroadFit,
@@ -63,7 +63,7 @@ impl<'a> ShortFit<'a> {
             regression: NoiseRegression::FLAT,
             densities: Vec::new(),
             shared_failure: settings.shared_failure,
-            prior: given.cloned().unwrap_or_else(|| ShortPrior::assumed(probes as f64, settings)),
+            prior: ShortPrior::assumed(probes as f64, settings),
         };
         // At first the short pieces are kept out of the noise, which on a small panel would bend to explain them.
         let outside_short_pieces = |residuals: &Residuals| {
@@ -83,16 +83,14 @@ impl<'a> ShortFit<'a> {
                 .collect();
             let counts = counts.iter().fold(Counts::NONE, Counts::plus);
             fit.shared_failure = counts.shared_failure(settings);
-            if given.is_none() {
-                fit.prior = ShortPrior::learn(&counts, settings);
-            }
+            fit.prior = ShortPrior::learn(&counts, settings);
             if (counts.changes() - last_changes).abs() < SETTLED * (counts.changes() + settings.prior_changes)
             {
                 break;
             }
             last_changes = counts.changes();
         }
-        Ok(fit)
+        Ok(Self { prior: given.cloned().unwrap_or(fit.prior), ..fit })
     }
 
     /// The events expected among some training probes. It also renews each one's chance of being `unchanged`.
