@@ -135,7 +135,8 @@ def main() -> None:
         rows.append({"suite": suite, "caller": "parsicnv", **scores.mean().row(0, named=True)})
         # The tiling array's short losses lie far out, where a higher threshold suits DNAcopy.
         threshold = f"threshold={0.5 if suite == 'tiling' else 0.15}"
-        peers = {"DNAcopy": (), "DNAcopy, pruned": ("smooth=TRUE", "undo.splits=sdundo", "undo.SD=2")}
+        pruning = ("smooth=TRUE", "undo.splits=sdundo")
+        peers = {"DNAcopy": ()} | {f"DNAcopy, undo.SD={sd}": (*pruning, f"undo.SD={sd}") for sd in (1, 2, 3)}
         for peer, settings in {} if args.no_peer else peers.items():
             segments = dnacopy(draws[0], threshold, *settings)
             rows.append({"suite": suite, "caller": peer, **score(with_segments(draws[0], segments))})

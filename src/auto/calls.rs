@@ -62,9 +62,12 @@ impl Calls {
     ) -> Result<Self> {
         levels.fill(&mut probabilities);
         for finding in findings {
-            let unchanged = (1.0 - finding.changed()).max(0.0);
+            // The short chain takes the probes' noise as independent, and is too sure by as much as it is not.
+            let changed = finding.changed().min(1.0);
+            let [yes, no] = [changed, 1.0 - changed].map(|chance| chance.powf(levels.redundancy.recip()));
+            let (unchanged, factor) = (no / (yes + no), yes / (yes + no) / finding.changed());
             for (chances, short) in probabilities.iter_mut().zip(finding.states) {
-                chances[finding.probe] = (unchanged * chances[finding.probe] + short).min(1.0);
+                chances[finding.probe] = (unchanged * chances[finding.probe] + factor * short).min(1.0);
             }
         }
         let cuts = without_slivers(&cuts(levels, findings), levels, study);
