@@ -203,7 +203,7 @@ def test_sex_chromosomes_are_called_but_not_learnt_from():
     assert_frame_equal(
         result.segments.filter(pl.col("chrom") != "X").drop("normal_log2"), pc.call(autosomes).segments
     )
-    assert (result.probes.filter(chrom="X")["state"] == "loss").mean() > 0.95
+    assert result.calls.filter(chrom="X", state="loss").height > 20
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_sex_chromosomes_are_called_but_not_learnt_from():
         ([0.4], [1]),
         ([0.1, -0.1, 0.05], [3]),
         ([0.0] * 1000, [1000]),
-        ([0.0] * 50 + [1.0] * 20 + [0.0] * 50 + [-0.6] * 3 + [0.0] * 9, [50, 20, 50, 3, 9]),
+        ([0.0] * 50 + [1.0] * 20 + [0.0] * 50 + [-0.3] * 8 + [0.0] * 9, [50, 20, 50, 8, 9]),
         (np.round(noise(5000) / 7, 1), [5000]),
     ],
     ids=["one probe", "three probes", "constant", "noise-free", "coarsely rounded"],
