@@ -79,9 +79,11 @@ impl<'a> Signal<'a> {
         let sequences: Vec<_> = profile.sequences().collect();
         let mut parts: Vec<_> = split_mut(&mut inverse_sds, sequences.iter().map(Range::len)).collect();
         let measure_sequence = |(sizes, sequence): (&mut &mut [f32], &Range<usize>)| {
-            // The differences borrow the memory of the result.
-            for (size, probe) in sizes.iter_mut().zip(sequence.clone()).skip(LAG) {
-                *size = difference(probe) * typical_sd.recip() as f32;
+            // The differences borrow the memory of the result. Without noise they are all steps, and stay 0.
+            if typical_sd > settings.least_noise {
+                for (size, probe) in sizes.iter_mut().zip(sequence.clone()).skip(LAG) {
+                    *size = difference(probe) * typical_sd.recip() as f32;
+                }
             }
             sequence_factor(sizes, settings)
         };
