@@ -302,3 +302,10 @@ def test_the_plasmas_agree_with_ichorcna(reference_data):
         pytest.approx(0.05, abs=0.02),
         pytest.approx(0.25, abs=0.05),
     ]
+
+
+def test_shallow_counts_are_weighed_as_counts():
+    """Taken for fractions, sites of a few reads would put balanced segments out of balance."""
+    result = pc.call(simulate(DIPLOID, 0.7, depth=7), genome=ESTIMATE)
+    assert summary(result)["purity"] == pytest.approx(0.7, abs=0.03)
+    assert np.median(at_arms(result, "baf")[10:]) > 0.45

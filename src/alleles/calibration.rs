@@ -53,14 +53,21 @@ impl Windows {
     pub fn first_guess(&self, settings: &Settings) -> Platform {
         let depths: Vec<f64> = self.readings.iter().filter_map(|reading| reading.depth).collect();
         let depth = (!depths.is_empty()).then(|| crate::stats::median(&depths));
+        // Nearly all sites of an exome may be homozygous. Equal shares would make every window seem to
+        // have lost an allele.
+        let mut counts = [1.0; 3];
+        self.readings.iter().for_each(|one| {
+            counts[usize::from(one.fraction > 0.25) + usize::from(one.fraction > 0.75)] += 1.0
+        });
+        let genotypes = counts.map(|count| count / counts.iter().sum::<f64>());
         let mut platform = Platform {
             homozygous: [LEAST_READ_ERROR, 1.0 - LEAST_READ_ERROR],
             homozygous_scale: [0.02; 2],
             centre: 0.5,
             noise: if depth.is_some() { FIRST_NOISE / 3.0 } else { FIRST_NOISE },
             depth,
-            genotypes: [1.0 / 3.0; 3],
-            failed: settings.failed_sites / 3.0,
+            genotypes,
+            failed: settings.failed_sites * genotypes[1],
             error_prone: if depth.is_some() { 0.01 } else { 0.0 },
         };
         for side in 0..2 {

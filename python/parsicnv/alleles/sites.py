@@ -20,15 +20,19 @@ _POSITION_BITS = 40
 class Fractions:
     fractions: Floats
 
+    def at(self, sites: NDArray[np.uint32]) -> Floats:
+        return self.fractions[sites]
+
 
 @dataclass(frozen=True, eq=False)
 class Counts:
     reference: Floats
     alternative: Floats
 
-    @property
-    def fractions(self) -> Floats:
-        return self.alternative / np.maximum(self.reference + self.alternative, 1)
+    def at(self, sites: NDArray[np.uint32]) -> Floats:
+        """The fractions of some sites. An attribute of that name would make the core take these for `Fractions`."""
+        alternative = self.alternative[sites]
+        return alternative / np.maximum(self.reference[sites] + alternative, 1)
 
 
 @dataclass(frozen=True, eq=False)

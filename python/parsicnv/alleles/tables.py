@@ -58,7 +58,7 @@ def site_table(sample: Sample, sites: Sites, fit: _core.SiteFit) -> pl.DataFrame
             "chrom": pl.Series(sample.chroms).gather(np.repeat(np.arange(len(sizes)), sizes)),
             "start": positions,
             "end": positions + 1,
-            "baf": sites.sample.fractions[used].astype(np.float32),
+            "baf": sites.sample.at(used).astype(np.float32),
             "heterozygous": fit.heterozygous,
         }
     )
