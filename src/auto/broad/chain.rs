@@ -64,7 +64,7 @@ impl Chain {
         let deviations: [f64; NEUTRAL_STATES] = std::array::from_fn(|k| (k as f64 - 7.5) / 2.0);
         let neutral = normalised(deviations.map(|z| (-z * z / 2.0).exp()));
         let changed: [f64; LEVELS] = normalised(std::array::from_fn(|k| {
-            if GRID[k].abs() < band { 0.0 } else { prior.levels[k].max(f64::EPSILON) }
+            if GRID[k].abs() < band.min(GRID[LEVELS - 1]) { 0.0 } else { prior.levels[k].max(f64::EPSILON) }
         }));
         let mixed = |share: f64| {
             each(|k| if k < LEVELS { (1.0 - share) * changed[k] } else { share * neutral[k - LEVELS] })

@@ -276,10 +276,11 @@ impl WithSimd for ForwardBackward<'_> {
             counts.sequels[2] += finding.borders;
             for kind in 0..2 {
                 counts.begun[kind] += begun[kind] * any_change;
-                counts.sequels[kind] +=
-                    before.ended * ending[kind] + (finding.changed() + finding.wild) * ends_into[kind];
+                let ended_before_skip = (finding.changed() + finding.wild) * ends_into[kind];
+                counts.sequels[kind] += before.ended * ending[kind] + ended_before_skip;
                 counts.unchanged[kind] += before.unchanged[kind]
-                    * (staying[kind] + unchanged[kind] * skipped.saturating_sub(1) as f64);
+                    * (staying[kind] + unchanged[kind] * *skipped as f64)
+                    - ended_before_skip;
             }
 
             after = Message {

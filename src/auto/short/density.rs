@@ -123,9 +123,9 @@ impl Density {
         Self(std::array::from_fn(|bin| {
             let (mut seen, mut expected) = (0.0, 0.0);
             let (side, own) = (bin / SIDE * SIDE, bin % SIDE);
-            for near in own.saturating_sub(2)..SIDE.min(own + 3) {
+            for (near, density) in smooth.iter().enumerate().take(own + 3).skip(own.saturating_sub(2)) {
                 seen += histogram.0[side + near];
-                expected += probes * smooth[near] * middle_and_width(near).1;
+                expected += probes * density * middle_and_width(near).1;
             }
             let assumed = settings.histogram_prior_probes;
             smooth[own] * (assumed + (seen - 1.0).max(0.0)) / (assumed + (expected - 1.0).max(0.0))
