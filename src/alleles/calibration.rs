@@ -55,10 +55,12 @@ impl Windows {
         let depth = (!depths.is_empty()).then(|| crate::stats::median(&depths));
         // Nearly all sites of an exome may be homozygous. Equal shares would make every window seem to
         // have lost an allele.
-        let mut counts = [1.0; 3];
+        let mut counts = [1.0_f64; 3];
         self.readings.iter().for_each(|one| {
             counts[usize::from(one.fraction > 0.25) + usize::from(one.fraction > 0.75)] += 1.0
         });
+        // On a noisy array, many homozygous sites stray into the middle.
+        counts[1] = counts[1].min(f64::midpoint(counts[0], counts[2]));
         let genotypes = counts.map(|count| count / counts.iter().sum::<f64>());
         let mut platform = Platform {
             homozygous: [LEAST_READ_ERROR, 1.0 - LEAST_READ_ERROR],
