@@ -8,6 +8,8 @@ use super::target::{Explanation, Target};
 
 /// Neighbours whose cell fractions differ by less than this belong to one clone.
 const SAME_FRACTION: f64 = 0.1;
+/// The standard deviations, misfit included, at which the alleles plainly rule a state out.
+const PLAIN_DISTANCE: f64 = 3.0;
 
 /// Possible calls with their weights.
 type Candidates = Vec<(Call, f64)>;
@@ -98,6 +100,9 @@ impl Caller<'_> {
         let (settings, mixture) = (self.model.settings, &self.solution.mixture);
         let mut observed = self.above_background(*observed);
         let distance = observed.level.value - mixture.level(self.baseline.into());
+        // Once the alleles show a mosaic, even a faint level tells a loss from a copy-neutral change.
+        let verdict =
+            verdict.filter(|&direction| direction != Direction::Neutral || !self.shows_mosaic(&observed));
         if verdict == Some(Direction::Neutral) && distance.abs() < settings.plain_level {
             // The method knows the noise of log-ratios better, so only the alleles may overrule it.
             observed.level.variance += distance * distance;
@@ -149,6 +154,14 @@ impl Caller<'_> {
         }
         observed.spread = observed.spread.filter(|_| mixture.mean_copies(mixture.total(level.value)) > 0.4);
         observed
+    }
+
+    /// Whether a long segment's sites are plainly neither in balance nor all homozygous.
+    fn shows_mosaic(&self, observed: &Observation) -> bool {
+        let target = self.target(observed);
+        target.weights.influence == 1.0
+            && target.measured_residual(0.0) < -PLAIN_DISTANCE
+            && target.measured_residual(1.0) > PLAIN_DISTANCE
     }
 
     fn target(&self, observed: &Observation) -> Target<'_> {
