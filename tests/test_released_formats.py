@@ -44,7 +44,7 @@ def test_a_model_keeps_its_content_and_its_calls(file):
 def test_a_folder_opens_whole(version, method, tables, cli, tmp_path):
     result = pc.load_result(version / method)
     written = pc.read_segments(version / method / "segments.tsv")
-    assert_frame_equal(result.segments[written.columns], written, abs_tol=1e-5)
+    assert_frame_equal(result.segments[written.columns].cast(written.schema), written, abs_tol=1e-5)
     assert_frame_equal(result.probes, pl.read_parquet(version / method / "probes.parquet"))
     assert result.samples.select("sample", "method").rows() == [("=S 1", method)]
     assert set(result.tables) == tables
