@@ -114,3 +114,9 @@ def test_what_is_left_out_is_a_warning_in_python(tmp_path):
     (tmp_path / "a.tsv").write_text("chrom\tstart\tlog2\n1\t5\t0.1\n1\t6\t-0.1\nNA\tNA\t0.2\n")
     with pytest.warns(UserWarning, match="left out"):
         pc.call_files(tmp_path / "a.tsv", tmp_path / "calls")
+
+
+def test_captured_counts_without_normals_are_flagged():
+    counts = pc.coverage("tumour.bam", fasta="genome.fa")
+    assert "no normals" not in pc.call(counts).samples["qc_flags"][0]
+    assert "no normals" in pc.call(counts.gather_every(3)).samples["qc_flags"][0]

@@ -71,8 +71,7 @@ def test_a_sample_sheet_gives_each_sample_its_facts(cli, coriell_file, tmp_path)
     )
     result = pc.load_result(folder)
     assert_frame_equal(result.segments, pc.call(pc.read_probes(coriell_file), genome=facts).segments)
-    # The last clone of X is pseudoautosomal, where the sexes do not differ.
-    assert result.calls.filter(chrom="X")["n_probes"].to_list() == [1]
+    assert result.calls.filter(chrom="X").is_empty()
     sheet.write_text("sample,purity\nGM05296,most\n")
     assert (
         "'most' cannot be the purity"

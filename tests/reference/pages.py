@@ -69,7 +69,8 @@ def refresh(page, outputs):
             text = text[: example.start(3)] + aligned(printed) + text[example.end(3) :]
     page.write_text(text, encoding="utf-8")
     for name in PICTURE.findall(text):
-        Image.open(name).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(page.parent / "pictures" / name, optimize=True)
+        picture = Image.open(name).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+        picture.save(page.parent / "pictures" / name, optimize=True)
 
 
 def aligned(text):

@@ -1,6 +1,7 @@
 """Tests which categories of features the calls hit more, or less, than chance would."""
 
 from functools import cache
+from typing import Literal, cast, get_args
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,8 @@ from parsicnv.options import check_choice
 
 UNITS = ("probes", "features")
 NULLS = ("rotation", "hypergeometric")
-ALTERNATIVES = ("two-sided", "greater", "less")
+Alternative = Literal["two-sided", "greater", "less"]
+ALTERNATIVES = get_args(Alternative)
 MAX_COUNTS = 50_000_000
 
 Columns = dict[str, Floats]
@@ -197,8 +199,8 @@ def _exact_test(observed: Indices, sizes: Indices, drawn: int, total: int, alter
 
     @cache
     def exact_p(hits: int, size: int) -> float:
-        table = [[hits, size - hits], [drawn - hits, total - size - drawn + hits]]
-        return float(fisher_exact(table, alternative).pvalue)
+        table = np.array([[hits, size - hits], [drawn - hits, total - size - drawn + hits]])
+        return float(fisher_exact(table, cast(Alternative, alternative)).pvalue)
 
     p = np.array(list(map(exact_p, observed.tolist(), sizes.tolist())))
     expected = sizes * drawn / total

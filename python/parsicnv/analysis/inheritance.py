@@ -110,7 +110,7 @@ def _standard_errors(values: Floats, sizes: Indices) -> Floats:
     widths = 2 ** np.arange(longest.bit_length())
     spreads = []
     for width in widths:
-        windows = np.lib.stride_tricks.sliding_window_view(values, width)
+        windows = np.lib.stride_tricks.sliding_window_view(values, int(width))
         medians = np.median(windows[:: max(len(windows) // _NOISE_WINDOWS, 1)], axis=1)
         spreads.append(_MAD_TO_SD * np.median(np.abs(medians)))
     return np.asarray(np.maximum(np.interp(np.log(sizes), np.log(widths), spreads), 1e-3))

@@ -36,6 +36,9 @@ def _has_too_many_calls(figures: Figures) -> bool:
 
 FLAGS: Final = {
     "failed": Flag("The library has failed: much of the genome has no reads. Do not use its calls."),
+    "no normals": Flag(
+        "No reference has evened out the capture of these targets, so most small calls are false."
+    ),
     "noisy": Flag(
         "The noise is above 0.3, or twice the cohort's median: short and shallow changes may be missed.",
         _above("noise", 0.3),

@@ -30,7 +30,8 @@ def run(args: argparse.Namespace) -> None:
         options.setdefault("n_samples", sum(len(ResultFolder(path).names) for path in args.calls))
     if table == "features":
         # This table has no q, so it needs no rotations.
-        found = frequency(segments, studies.read_genes(args), **options | {"rotations": 1}).features
+        options["rotations"] = 1
+        found = frequency(segments, studies.read_genes(args), **options).features
     else:
         found = getattr(frequency(segments, **options), table)
         if args.features:

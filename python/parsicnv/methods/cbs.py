@@ -65,5 +65,7 @@ class CBS(Method):
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         found = _core.segment_circular(sample.observed, self, runner)
         columns = {"log2": pl.Series(found.means), "p_value": pl.Series(found.p_values, nan_to_null=True)}
-        segments = Segmentation.from_starts(sample.observed, found.starts, segment_columns=columns, threshold=self.threshold)
+        segments = Segmentation.from_starts(
+            sample.observed, found.starts, segment_columns=columns, threshold=self.threshold
+        )
         return segments.spread(sample)

@@ -129,7 +129,7 @@ class InputReader:
 
     def side_files(self) -> dict[str, Path]:
         """The files that are read beside the inputs, by their role."""
-        named = {role: Path(path) for role, path in self.tracks.items()}
+        named = {str(signal): Path(path) for signal, path in self.tracks.items()}
         alleles = {f"alleles {Path(path).name}": Path(path) for path in self.alleles.files}
         return {
             **_files_of(self.reading),

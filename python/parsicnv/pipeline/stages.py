@@ -82,7 +82,7 @@ class Stages:
     def _prepare(
         self, measured: SampleInput, runner: Runner
     ) -> tuple[pl.DataFrame, Sample, Normalized | None]:
-        probes, normalized = measured.probes, None
+        probes, normalized, from_counts = measured.probes, None, "log2" not in measured.probes.columns
         genome = _with_build(self.genome, measured.chromosome_lengths)
         if needs_normalizing(probes, self.reference):
             normalized = normalize_sample(probes, self.reference, runner, genome)
@@ -93,8 +93,10 @@ class Stages:
             self.method.center,
             genome,
             alleles=measured.sites,
-            from_counts="log2" not in measured.probes.columns,
+            from_counts=from_counts,
         )
+        if self.reference is None and from_counts and _is_captured(probes):
+            sample = replace(sample, flags=(*sample.flags, "no normals"))
         _log.info(
             "%s: prepared %d probes, with the baseline at %+.3f", sample.name, len(sample), sample.shift
         )
@@ -119,6 +121,13 @@ def with_sites(samples: list[SampleInput], alleles: pl.DataFrame, *, is_whole_ru
     if missing := [sample.name for sample in samples if sample.name not in sites_of]:
         raise InputError(f"there are no alleles of sample {listed(missing)}, only of {listed(sites_of)}")
     return [replace(sample, sites=sites_of[sample.name]) for sample in samples]
+
+
+def _is_captured(bins: pl.DataFrame) -> bool:
+    """Whether sorted bins are targets: they are marked so, or most do not touch the one before."""
+    if "target" in bins.columns:
+        return bool(bins["target"].cast(pl.Boolean, strict=False).any())
+    return bool(bins.select((pl.col("start") > pl.col("end").shift() + 1).mean() > 0.5).item())
 
 
 def _with_build(genome: Genome, lengths: Mapping[str, int]) -> Genome:

@@ -53,10 +53,12 @@ class ResultFolder:
     @cached_property
     def genes(self) -> pl.DataFrame | None:
         """The genes that the probes of any sample name, as features; None if they name none."""
-        parts = (scan(self._record(name).folder.absolute() / PROBES) for name in self.names)
-        return probe_genes(
-            pl.concat((part.select("^(chrom|start|end|gene)$") for part in parts), how="diagonal")
-        )
+        records = (record for record in map(self._record, self.names) if _names_genes(record))
+        parts = [
+            scan(_checked(record, PROBES).absolute()).select("chrom", "start", "end", "gene")
+            for record in records
+        ]
+        return probe_genes(pl.concat(parts, how="vertical_relaxed")) if parts else None
 
     @cached_property
     def chromosome_lengths(self) -> dict[str, int]:
@@ -95,6 +97,14 @@ def _checked(record: SampleRecord, name: str) -> Path:
     if not record.holds(name):
         raise InputError(f"{record.folder / name} is missing or damaged; run the call again")
     return record.folder / name
+
+
+def _names_genes(record: SampleRecord) -> bool:
+    """Only the file's footer is read. One that is damaged counts too, so that its check names it."""
+    try:
+        return "gene" in scan(record.folder.absolute() / PROBES).collect_schema()
+    except (OSError, pl.exceptions.PolarsError):
+        return True
 
 
 def _read_frame(record: SampleRecord, name: str) -> pl.DataFrame:
