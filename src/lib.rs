@@ -1,4 +1,7 @@
-//! Copy-number changes in log-ratio profiles.
+//! DNA copy-number changes in arrays and sequencing data.
+//!
+//! The stages are [`coverage`], [`normalize`], [`baseline`], a method such as [`auto`], and [`alleles`].
+//! `docs/examples/call.rs` is a whole program.
 //!
 //! Every method reads a [`Profile`], runs on the current rayon pool, and reports to a [`Monitor`].
 //! Results depend on the input and the seed alone, never on the number of threads.
