@@ -10,8 +10,8 @@ from parsicnv.alleles.sites import has_alleles, sites_at
 from parsicnv.alleles.tables import fit_summary, fit_tables, site_table
 from parsicnv.data.facts import Tumour
 from parsicnv.data.frames import PROBABILITIES
-from parsicnv.data.sample import Indices, Sample
-from parsicnv.methods.segmentation import Columns, Segmentation
+from parsicnv.data.sample import Sample
+from parsicnv.methods.segmentation import Columns, Segmentation, breakpoint_intervals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,21 +121,13 @@ def _resegmented(sample: Sample, segments: Segmentation, found: _core.AlleleSegm
         states,
         segment_columns={
             "confidence": probabilities[np.arange(len(states)), states],
-            **_breakpoint_intervals(observed, np.array(found.earliest), np.array(found.latest)),
+            **breakpoint_intervals(observed, np.array(found.earliest), np.array(found.latest)),
         },
         probe_columns={name: np.repeat(probabilities[:, at], sizes) for at, name in enumerate(PROBABILITIES)},
     ).spread(sample)
     return replace(
         fitted, probe_columns={**segments.probe_columns, **fitted.probe_columns}, model=segments.model
     )
-
-
-def _breakpoint_intervals(sample: Sample, earliest: Indices, latest: Indices) -> Columns:
-    """Between which bases each segment's two breakpoints lie. The end of a sequence is no breakpoint."""
-    opens = pl.Series(np.isin(earliest, sample.offsets))
-    low = pl.Series(np.minimum(sample.ends[earliest - 1], sample.starts[earliest])).set(opens, None)
-    high = pl.Series(sample.starts[latest]).set(opens, None)
-    return {"start_low": low, "start_high": high, "end_low": low.shift(-1), "end_high": high.shift(-1)}
 
 
 def _copy_numbers(found: _core.AlleleSegments, has_sites: bool) -> Columns:

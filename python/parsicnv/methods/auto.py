@@ -4,13 +4,12 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-import polars as pl
 
 from parsicnv import _core
 from parsicnv.data.frames import PROBABILITIES
-from parsicnv.data.sample import Indices, Sample
+from parsicnv.data.sample import Sample
 from parsicnv.methods.base import Method, Model
-from parsicnv.methods.segmentation import Segmentation
+from parsicnv.methods.segmentation import Segmentation, breakpoint_intervals
 from parsicnv.options import option
 from parsicnv.preprocess.prepare import Center
 
@@ -150,7 +149,7 @@ def _segmentation(calls: _core.AutoCalls, model: AutoModel, sample: Sample) -> S
         segment_columns={
             "log2": calls.levels,
             "confidence": calls.confidences,
-            **_intervals(sample.observed, calls.earliest, calls.latest),
+            **breakpoint_intervals(sample.observed, calls.earliest, calls.latest),
         },
         probe_columns={
             **dict(zip(PROBABILITIES, calls.probabilities, strict=True)),
@@ -166,11 +165,3 @@ def _segmentation(calls: _core.AutoCalls, model: AutoModel, sample: Sample) -> S
         },
         model=model,
     ).spread(sample)
-
-
-def _intervals(sample: Sample, earliest: Indices, latest: Indices) -> dict[str, pl.Series]:
-    """Between which bases each segment's two breakpoints lie. The end of a sequence is no breakpoint."""
-    opens = pl.Series(np.isin(earliest, sample.offsets))
-    low = pl.Series(np.minimum(sample.ends[earliest - 1], sample.starts[earliest])).set(opens, None)
-    high = pl.Series(sample.starts[latest]).set(opens, None)
-    return {"start_low": low, "start_high": high, "end_low": low.shift(-1), "end_high": high.shift(-1)}

@@ -144,3 +144,11 @@ def segment_means(starts: Indices, sample: Sample) -> Floats:
 def segment_sizes(starts: Indices, sample: Sample) -> Indices:
     """Each segment's number of observed probes."""
     return np.diff(sample.rank_of(np.append(starts, len(sample))))
+
+
+def breakpoint_intervals(sample: Sample, earliest: Indices, latest: Indices) -> dict[str, pl.Series]:
+    """Between which bases each segment's two breakpoints lie. The end of a sequence is no breakpoint."""
+    opens = pl.Series(np.isin(earliest, sample.offsets))
+    low = pl.Series(np.minimum(sample.ends[earliest - 1], sample.starts[earliest])).set(opens, None)
+    high = pl.Series(sample.starts[latest]).set(opens, None)
+    return {"start_low": low, "start_high": high, "end_low": low.shift(-1), "end_high": high.shift(-1)}
