@@ -30,7 +30,10 @@ class Counts:
     alternative: Floats
 
     def at(self, sites: NDArray[np.uint32]) -> Floats:
-        """The fractions of some sites. An attribute of that name would make the core take these for `Fractions`."""
+        """The fractions of some sites.
+
+        It is no attribute, since the core would then take these counts for `Fractions`.
+        """
         alternative = self.alternative[sites]
         return alternative / np.maximum(self.reference[sites] + alternative, 1)
 
