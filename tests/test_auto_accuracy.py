@@ -6,6 +6,8 @@ import pytest
 
 import parsicnv as pc
 
+pytestmark = pytest.mark.slow
+
 CHANGED = pl.col("state") != "neutral"
 
 

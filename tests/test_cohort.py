@@ -18,6 +18,8 @@ from polars.testing import assert_frame_equal
 import parsicnv as pc
 from parsicnv.runtime.threads import thread_count
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "parsicnv"]
 
 

@@ -13,6 +13,8 @@ import parsicnv as pc
 from parsicnv.calling.quality import FLAGS
 from parsicnv.plot.colors import ALLELE_COLORS, COLORS, GENE, LONE
 
+pytestmark = pytest.mark.slow
+
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
 

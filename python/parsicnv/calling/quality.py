@@ -44,7 +44,7 @@ FLAGS: Final = {
         _above("noise", 0.3),
     ),
     "waves": Flag(
-        "Neighbouring probes err together (autocorrelation above 0.3): shallow changes may be false or missed.",
+        "Neighbouring probes err together (autocorrelation above 0.3): shallow calls may be false or missed.",
         lambda figures: (figures.get("autocorrelation") or 0) > 0.3,
     ),
     "missing": Flag("More than 10% of the probes have no value.", _above("share_missing", 0.1)),
