@@ -120,3 +120,18 @@ def test_captured_counts_without_normals_are_flagged():
     counts = pc.coverage("tumour.bam", fasta="genome.fa")
     assert "no normals" not in pc.call(counts).samples["qc_flags"][0]
     assert "no normals" in pc.call(counts.gather_every(3)).samples["qc_flags"][0]
+
+
+def test_counts_that_are_mostly_empty_are_a_failed_library():
+    counts = pc.coverage("tumour.bam", fasta="genome.fa")
+    few = counts.with_columns(pl.col("count") * (pl.col("chrom") == "chr6") * (pl.col("start") < 100_000))
+    assert "failed" not in pc.call(counts).samples["qc_flags"][0]
+    assert "failed" in pc.call(few).samples["qc_flags"][0]
+
+
+@pytest.mark.parametrize(
+    ("flag", "file", "message"),
+    [("--normal", "truth.tsv", "no file of alleles"), ("--sites", "sites.vcf", "no input is one")],
+)
+def test_options_for_alleles_are_not_passed_over(cli, coriell_file, tmp_path, flag, file, message):
+    assert message in cli("call", coriell_file, flag, file, "-o", tmp_path, status=1).err

@@ -121,6 +121,7 @@ def test_arms_are_called_by_the_share_that_is_changed():
         ("8p", "neutral", -0.15, 0.25, 0, 1),
         ("8q", "gain", 0.375, 0, 0.75, 0.8),
     ]
+    assert pc.arms(segments_from([("8", 0, 9)], [-0.6]), bands)["state"].to_list() == [None]
     assert pc.arms(segments, bands, overlap=0.8)["state"].to_list() == ["neutral", "neutral"]
 
 

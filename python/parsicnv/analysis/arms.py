@@ -9,12 +9,16 @@ from parsicnv.data.intervals import Axis
 from parsicnv.errors import InputError
 from parsicnv.options import check_number
 
+# A few genes of a panel say nothing of their whole arm.
+_LEAST_COVERED = 0.25
+
 
 def arms(calls: Calls, bands: pl.DataFrame, *, overlap: float = 0.5) -> pl.DataFrame:
     """One row for each sample and chromosome arm that its segments reach.
 
     `covered` is the share of the arm within segments. `loss` and `gain` are shares of that part, and `log2`
-    is its mean level. The centromere's own bands belong to neither arm.
+    is its mean level.
+    An arm of which less than a quarter is covered has no state. The centromere belongs to neither arm.
 
     Args:
         calls: A result, or any tool's segments with the neutral ones.
@@ -36,7 +40,8 @@ def arms(calls: Calls, bands: pl.DataFrame, *, overlap: float = 0.5) -> pl.DataF
         covered=bases.sum() / (pl.first("end") - pl.first("start")),
     )
     changed = [pl.when(pl.col(state) > overlap).then(pl.lit(state)) for state in CHANGES]
-    state = pl.coalesce(*changed, pl.lit("neutral")).cast(STATE).alias("state")
+    state = pl.when(pl.col("covered") >= _LEAST_COVERED).then(pl.coalesce(*changed, pl.lit("neutral")))
+    state = state.cast(STATE).alias("state")
     return summed.select("sample", *table.columns, pl.col("log2").fill_nan(None), state, *CHANGES, "covered")
 
 

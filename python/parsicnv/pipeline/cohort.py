@@ -96,6 +96,7 @@ def call_files(
         alleles = AlleleOptions([path for files in as_inputs(alleles) for path in files] if alleles else [])
     options = reading or ReadOptions(), coverage or CoverageOptions(), alleles, tracks or {}
     reader = InputReader(*options, has_one_input=len(inputs) == 1)
+    reader.refuse_unused_alleles(inputs)
     with writer.claimed(chain(*inputs, reader.side_files().values()), fresh=fresh) as earlier_run:
         reader, reference = reader.against(reference, genome, threads, progress)
         stages = Stages(method, genome or Genome(), reference)

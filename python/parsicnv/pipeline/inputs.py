@@ -127,6 +127,18 @@ class InputReader:
             raise InputError(f"{saved[0]} is a saved reference, which cannot be joined with other files")
         return load_reference(saved[0])
 
+    def refuse_unused_alleles(self, inputs: Sequence[Input]) -> None:
+        """Options for alleles must not be passed over in silence."""
+        firsts = [files[0] for files in inputs]
+        if self.coverage.sites and not any(map(is_alignment_file, firsts)):
+            raise InputError("alleles are counted at the sites from BAM or CRAM files, and no input is one")
+        names_a_sample = self.alleles.tumour or (self.alleles.normal and not self._normal_reads)
+        if names_a_sample and not self.alleles.files and not any(map(is_allele_file, firsts)):
+            raise InputError(
+                "a tumour or a matched normal is named, but there is no file of alleles (--alleles); "
+                "a normal's counts or log-ratios belong in --reference"
+            )
+
     def side_files(self) -> dict[str, Path]:
         """The files that are read beside the inputs, by their role."""
         named = {str(signal): Path(path) for signal, path in self.tracks.items()}

@@ -1,7 +1,7 @@
 """One sample's way through the stages: normalising, preprocessing, segmenting and calling."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -95,8 +95,8 @@ class Stages:
             alleles=measured.sites,
             from_counts=from_counts,
         )
-        if self.reference is None and from_counts and _is_captured(probes):
-            sample = replace(sample, flags=(*sample.flags, "no normals"))
+        if from_counts:
+            sample = replace(sample, flags=(*sample.flags, *_flags_of_counts(probes, self.reference)))
         _log.info(
             "%s: prepared %d probes, with the baseline at %+.3f", sample.name, len(sample), sample.shift
         )
@@ -121,6 +121,15 @@ def with_sites(samples: list[SampleInput], alleles: pl.DataFrame, *, is_whole_ru
     if missing := [sample.name for sample in samples if sample.name not in sites_of]:
         raise InputError(f"there are no alleles of sample {listed(missing)}, only of {listed(sites_of)}")
     return [replace(sample, sites=sites_of[sample.name]) for sample in samples]
+
+
+def _flags_of_counts(bins: pl.DataFrame, reference: Reference | None) -> Iterator[str]:
+    # Where most bins are empty, their log-ratios pass for the baseline, and only the counts show the failure.
+    reads = bins["count" if "count" in bins.columns else "depth"].filter(bins["log2"].is_not_null())
+    if 2 * (reads == 0).sum() > len(reads):
+        yield "failed"
+    if reference is None and _is_captured(bins):
+        yield "no normals"
 
 
 def _is_captured(bins: pl.DataFrame) -> bool:
