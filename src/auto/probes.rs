@@ -5,6 +5,9 @@ use std::ops::Range;
 use crate::error::ensure;
 use crate::{Profile, Result};
 
+/// So many pairs of neighbours show their usual distance.
+const SPACING_PAIRS: usize = 1001;
+
 /// This many equal values in a row were filled in or clipped, and say nothing of the noise.
 const FILLED_RUN: usize = 8;
 /// Panels mix targets of a few hundred bases with bins between them of at least this many.
@@ -94,5 +97,12 @@ impl<'a> Probes<'a> {
     /// arrays and panels put their probes where changes are expected.
     pub(super) fn room_before(&self, probe: usize) -> f64 {
         0.5 + 0.5 * self.positions[probe].abs_diff(self.positions[probe - 1]) as f64 / self.mean_spacing
+    }
+
+    /// The usual distance between neighbours. Unlike the mean, it is that within genes on a panel.
+    pub(super) fn median_spacing(&self) -> f64 {
+        let pairs = self.positions.windows(2).step_by(self.len().div_ceil(SPACING_PAIRS));
+        let distances: Vec<_> = pairs.map(|pair| pair[1].abs_diff(pair[0]) as f64).collect();
+        if distances.is_empty() { 0.0 } else { crate::stats::median(&distances) }
     }
 }

@@ -30,7 +30,9 @@ pub struct Settings {
 
     /// Where the data cannot show it, waves twice as long have this many times the power.
     pub wave_growth: f64,
-    /// That guess counts as this many pairs of blocks.
+    /// Waves follow the GC content, which has little memory over more bases than this. Longer drifts are changes.
+    pub longest_wave: f64,
+    /// The guess of their growth counts as this many pairs of blocks.
     pub wave_prior_pairs: f64,
     /// Before any segment is known, waves are measured on blocks so short that few pairs hold a breakpoint.
     pub first_wave_block: usize,
@@ -127,6 +129,7 @@ impl Default for Settings {
             longest_deep: 30,
             deep_level: 1.0,
             wave_growth: 1.4,
+            longest_wave: 1.5e7,
             wave_prior_pairs: 10.0,
             first_wave_block: 8,
             wave_clip: 2.4,
@@ -184,6 +187,11 @@ impl Settings {
             prior_changes: 5.0,
             ..Self::default()
         }
+    }
+
+    /// The growth of waves that fade: half of the usual one, on the logarithmic scale.
+    pub(super) fn slow_wave_growth(&self) -> f64 {
+        self.wave_growth.sqrt()
     }
 
     /// The factor that the sensitivity puts on the prior odds of a change.

@@ -77,7 +77,7 @@ impl<'a> BroadFit<'a> {
         let contrasts = Contrasts::new(study, &pieces);
         let trained: Vec<_> = study.probes.autosomes().collect();
         // Changes that are missed pass for waves from then on, so the first guess is of small ones.
-        let hopeful = Settings { wave_growth: settings.wave_growth.sqrt(), ..settings.clone() };
+        let hopeful = Settings { wave_growth: settings.slow_wave_growth(), ..settings.clone() };
         let waves = contrasts.waves(&trained, settings.first_wave_block, &hopeful);
         let trained_pieces =
             sequences.iter().zip(study.probes.autosomal).filter(|(_, autosomal)| **autosomal);

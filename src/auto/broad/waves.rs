@@ -33,6 +33,8 @@ struct Pair {
 pub struct Contrasts {
     pairs: Vec<Vec<Pair>>,
     typical_sd: f64,
+    /// The median distance between neighbouring probes, in bases.
+    spacing: f64,
 }
 
 impl Contrasts {
@@ -63,7 +65,7 @@ impl Contrasts {
             pairs
         };
         let pairs = (0..SIZES).into_par_iter().map(|power| of_size(1 << power)).collect();
-        Self { pairs, typical_sd: study.signal.typical_sd }
+        Self { pairs, typical_sd: study.signal.typical_sd, spacing: study.probes.median_spacing() }
     }
 
     /// The waves within `segments`, which are in genome order. Blocks beyond `longest_block` are not looked at.
@@ -86,6 +88,12 @@ impl Contrasts {
             let power = (total + settings.wave_prior_pairs * guess) / (count + settings.wave_prior_pairs);
             let highest = f64::from(2 << doublings) * (settings.first_wave_height / self.typical_sd).powi(2);
             let power = if longest_block < usize::MAX { power.min(2.0 + highest) } else { power };
+            // On sparse probes, missed steps would pass for ever larger waves, which then hide further steps.
+            let is_beyond_waves = f64::from(2 << doublings) * self.spacing > settings.longest_wave;
+            let power = match powers.last() {
+                Some(shorter) if is_beyond_waves => power.min(shorter * settings.slow_wave_growth()),
+                _ => power,
+            };
             powers.push(power);
             // An edge shows in short blocks before it can pass for a wave in longer ones.
             let sharp = smooth
