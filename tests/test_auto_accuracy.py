@@ -72,3 +72,9 @@ def test_the_glioblastomas(reference_data):
     assert found.filter(sample="GBM31").select("class", "n_probes").rows() == [
         ("loss", pytest.approx(538, abs=5))
     ]
+
+
+def test_the_steps_of_a_sparse_tumour_array_are_not_taken_for_waves(reference_data):
+    probes = pc.read_probes(reference_data / "formats/wide/horlings.txt").filter(sample="X228")
+    calls = pc.call(probes).calls.filter(chrom="3")
+    assert calls.filter(pl.col("start") < 60e6, pl.col("end") > 80e6)["state"].to_list() == ["loss"]
