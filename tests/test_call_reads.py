@@ -37,6 +37,8 @@ def test_one_command_equals_the_stages_in_python(cli, tmp_path):
     assert result.samples["n_normals"].to_list() == [3]
     assert result.chromosome_lengths == pc.ResultFolder(tmp_path).chromosome_lengths
     assert result.chromosome_lengths["chr1"] == 500_000
+    cli("report", tmp_path)
+    assert "tumour.bam" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_reads_are_resumed_and_go_to_workers(tmp_path):
