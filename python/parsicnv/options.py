@@ -4,11 +4,9 @@ import math
 import numbers
 from collections.abc import Collection
 from dataclasses import field, fields
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from parsicnv.errors import InputError
-
-T = TypeVar("T")
 
 
 class Option(NamedTuple):
@@ -21,7 +19,7 @@ class Option(NamedTuple):
     choices: Collection[str]
 
 
-def option(
+def option[T](
     default: T,
     help: str,
     *,

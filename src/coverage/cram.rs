@@ -112,7 +112,7 @@ fn count_container(
         let slice = slice?;
         let (core, external) = slice.decode_blocks()?;
         let records = slice.records(bases.clone(), header, &compression, &core, &external);
-        records.map_err(explain_mismatch)?.iter().try_for_each(|record| counter.add(record))?;
+        records.map_err(explain_mismatch)?.iter().try_for_each(|record| counter.add(&record))?;
     }
     Ok(())
 }

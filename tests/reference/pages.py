@@ -78,5 +78,5 @@ def aligned(text):
     rows = [line.split("\t") for line in text.splitlines()]
     table = [row for row in rows if len(row) > 1]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    padded = (map(str.ljust, row, widths) if len(row) > 1 else row for row in rows)
+    padded = (map(str.ljust, row, widths, strict=False) if len(row) > 1 else row for row in rows)
     return "".join("  ".join(row).rstrip() + "\n" for row in padded)

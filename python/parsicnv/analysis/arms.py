@@ -40,8 +40,8 @@ def arms(calls: Calls, bands: pl.DataFrame, *, overlap: float = 0.5) -> pl.DataF
         covered=bases.sum() / (pl.first("end") - pl.first("start")),
     )
     changed = [pl.when(pl.col(state) > overlap).then(pl.lit(state)) for state in CHANGES]
-    state = pl.when(pl.col("covered") >= _LEAST_COVERED).then(pl.coalesce(*changed, pl.lit("neutral")))
-    state = state.cast(STATE).alias("state")
+    called = pl.coalesce(*changed, pl.lit("neutral"))
+    state = pl.when(pl.col("covered") >= _LEAST_COVERED).then(called).cast(STATE).alias("state")
     return summed.select("sample", *table.columns, pl.col("log2").fill_nan(None), state, *CHANGES, "covered")
 
 

@@ -22,7 +22,7 @@ Alternative = Literal["two-sided", "greater", "less"]
 ALTERNATIVES = get_args(Alternative)
 MAX_COUNTS = 50_000_000
 
-Columns = dict[str, Floats]
+type Columns = dict[str, Floats]
 
 
 def enrich(
@@ -183,7 +183,7 @@ def _twice_around(values: Indices, chroms: Spans) -> Indices:
 def _rotation_test(found: Indices, alternative: str) -> Columns:
     """Compares shares, not counts: calls that favour transposons do not favour every superfamily for that."""
     counts, totals = found[:, :-1], found[:, -1:]
-    expected = totals * (counts.sum(axis=0) / max(totals.sum(), 1))
+    expected = totals * (counts.sum(axis=0) / max(int(totals.sum()), 1))
     # Rotations that hit more features scatter more, so each is brought to the scale of the average one.
     excess = (counts - expected) * np.sqrt((totals.mean() + 1) / (totals + 1))
     # Without the 1, a single hit in a tiny category would set the highest z of most rotations.
@@ -202,7 +202,7 @@ def _exact_test(observed: Indices, sizes: Indices, drawn: int, total: int, alter
         table = np.array([[hits, size - hits], [drawn - hits, total - size - drawn + hits]])
         return float(fisher_exact(table, cast(Alternative, alternative)).pvalue)
 
-    p = np.array(list(map(exact_p, observed.tolist(), sizes.tolist())))
+    p = np.array(list(map(exact_p, observed.tolist(), sizes.tolist(), strict=True)))
     expected = sizes * drawn / total
     spread = np.sqrt(expected * (1 - sizes / total) * (total - drawn) / max(total - 1, 1))
     z = (observed - expected) / np.where(spread > 0, spread, 1)

@@ -29,7 +29,7 @@ from parsicnv.results.result import Result
 DELTAS = np.arange(5, 41) / 10
 TOLERANCE_PROBES, TOLERANCE_BASES = 2, 10_000
 
-Row = dict[str, object]
+type Row = dict[str, object]
 _KEYS = {"sample": pl.String, "state": pl.String}
 
 
@@ -99,7 +99,7 @@ def evaluate(
 
 
 def _score_probes(
-    scorer: "_Scorer", measured: Measured, truth: pl.DataFrame | None, state: str | None, coverage: float
+    scorer: _Scorer, measured: Measured, truth: pl.DataFrame | None, state: str | None, coverage: float
 ) -> None:
     axis = Axis()
     regions = {} if truth is None else regions_by_sample(truth, measured.probes, measured.samples, state)

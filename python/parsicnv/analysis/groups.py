@@ -160,4 +160,5 @@ class _Contingency:
         total, share = self._all_measured, self._share
         variance = share * (1 - share) * measured * (total - measured) / np.maximum(total - 1, 1)
         # Equal tables must tie exactly, whichever group is the first.
-        return np.round((changed - share * measured) / np.sqrt(np.where(variance > 0, variance, 1)), 9)
+        z: Floats = (changed - share * measured) / np.sqrt(np.where(variance > 0, variance, 1))
+        return z.round(9)

@@ -86,7 +86,7 @@ class _Levels:
     error: Floats
 
     @classmethod
-    def under(cls, calls: Spans, probes: pl.DataFrame | None, axis: Axis) -> "_Levels":
+    def under(cls, calls: Spans, probes: pl.DataFrame | None, axis: Axis) -> _Levels:
         median, error = np.full((2, len(calls)), np.nan)
         if probes is not None:
             probes = probes.select("chrom", "start", "end", "centered").filter(pl.col("centered").is_finite())
@@ -106,7 +106,7 @@ def _standard_errors(values: Floats, sizes: Indices) -> Floats:
     if not len(sizes):
         return np.empty(0)
     # Windows stay short beside the genome, so that the person's own changes fill few of them.
-    longest = int(min(sizes.max(), max(len(values) // _NOISE_WINDOWS, 1)))
+    longest = min(int(sizes.max()), max(len(values) // _NOISE_WINDOWS, 1))
     widths = 2 ** np.arange(longest.bit_length())
     spreads = []
     for width in widths:

@@ -27,7 +27,7 @@ from parsicnv.errors import InputError, listed
 from parsicnv.results.result import Result
 
 # A result, or any tool's segments: `chrom`, `start`, `end`, `state` and perhaps `sample`.
-Calls = Result | pl.DataFrame
+type Calls = Result | pl.DataFrame
 CHANGES = {"loss": LOSS, "gain": GAIN}
 
 _PLACE = {"chrom": pl.String(), "start": pl.Int64(), "end": pl.Int64()}

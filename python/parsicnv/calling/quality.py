@@ -15,7 +15,7 @@ _SMALLEST_COHORT = 5
 _SEPARATOR = ", "
 
 
-Figures = Mapping[str, Any]
+type Figures = Mapping[str, Any]
 
 
 class Flag(NamedTuple):

@@ -29,7 +29,7 @@ def stands_out(sample: Sample, segments: Segmentation, summaries: _core.SegmentS
     sizes, distances = segments.sizes(sample), np.abs(summaries.robust_means)
     unchanged = segments.per_probe(distances < _FURTHEST_UNCHANGED, len(sample), False) & sample.present
     # Among so many probes, noise alone reaches about this many standard errors somewhere.
-    by_chance = math.sqrt(2 * math.log(max(sizes.sum(), 2)))
+    by_chance = math.sqrt(2 * math.log(max(int(sizes.sum()), 2)))
     by_noise = (by_chance + _MARGIN) * summaries.standard_errors
     by_waves = (by_chance + _MARGIN) * _scatter(sample, segments.shift, unchanged, sizes)
     highest_wave = np.interp(np.log(sizes), np.log(_WAVE_PROBES), _HIGHEST_WAVES, left=np.inf)
@@ -55,4 +55,4 @@ def _scatter(sample: Sample, baseline: float, unchanged: Mask, sizes: Indices) -
         deviations.append(max(quartile / _FIRST_QUARTILE, _core.MIN_NOISE))
     # Over longer segments waves average out further, but slowly, since some span whole chromosomes.
     lengths, deviations = [*lengths, 16 * lengths[-1]], [*deviations, deviations[-1] / 2]
-    return np.exp(np.interp(np.log(sizes), np.log(lengths), np.log(deviations)))
+    return np.asarray(np.exp(np.interp(np.log(sizes), np.log(lengths), np.log(deviations))))

@@ -68,6 +68,7 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
         "parsicnv",
         description="Find DNA copy-number changes in arrays and sequencing data.",
         allow_abbrev=False,
+        suggest_on_error=True,
     )
     parser.add_argument("--version", action="version", version=f"parsicnv {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -114,7 +114,7 @@ def _call(args: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _cluster(address: str | None) -> Iterator["Executor | None"]:
+def _cluster(address: str | None) -> Iterator[Executor | None]:
     if address is None:
         yield None
         return

@@ -28,7 +28,7 @@ def add_table_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="TSV", help="by default, standard output")
 
 
-def emit(table: "pl.DataFrame | Iterable[pl.DataFrame]", path: Path | None) -> None:
+def emit(table: pl.DataFrame | Iterable[pl.DataFrame], path: Path | None) -> None:
     """Writes a table, which may come in parts, to the file or else to standard output."""
     from parsicnv.files.tsv import dump_tsv, write_tsv
 
@@ -71,7 +71,7 @@ class ProgressBar:
             self._due = time.monotonic() + _SECONDS_BETWEEN_LINES
 
 
-def _start_bar() -> "Progress":
+def _start_bar() -> Progress:
     from rich import console, progress
 
     label = progress.TextColumn("{task.description}", markup=False)

@@ -3,7 +3,6 @@
 import argparse
 import re
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
@@ -11,8 +10,6 @@ from parsicnv.analysis.filters import filter_calls
 from parsicnv.cli.flags import Flags, given
 from parsicnv.io import read_features
 from parsicnv.results.result import Result
-
-Filtered = TypeVar("Filtered", Result, pl.DataFrame)
 
 _UNITS = {"": 1, "k": 10**3, "m": 10**6}
 
@@ -25,7 +22,7 @@ def add_filter_options(parser: argparse.ArgumentParser) -> None:
     add("exclude", "those that lie at least half in these regions", type=Path, metavar="BED")
 
 
-def filtered(calls: Filtered, args: argparse.Namespace) -> Filtered:
+def filtered[Filtered: (Result, pl.DataFrame)](calls: Filtered, args: argparse.Namespace) -> Filtered:
     """The result or segments without the calls that the flags leave out."""
     options = given(args, "filter")
     if isinstance(options.get("exclude"), Path):

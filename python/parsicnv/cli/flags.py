@@ -5,6 +5,7 @@ A flag that is not given leaves its keyword out, so each default stands once: in
 
 import argparse
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ class Flags:
     def __init__(self, parser: Any, group: str, target: Callable[..., Any] | None = None) -> None:
         self._parser, self._group, self._target = parser, group, target
         self._parameters: Mapping[str, inspect.Parameter] = (
-            inspect.signature(target).parameters if target else {}
+            inspect.signature(target, annotation_format=Format.FORWARDREF).parameters if target else {}
         )
 
     def add(self, keyword: str, help: str, *, flag: str | None = None, **details: Any) -> None:

@@ -32,7 +32,7 @@ def add_segment_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(input_format=None, probe_map=None, dye_swap=False, sample_name=None)
 
 
-def reading_options(args: argparse.Namespace) -> "ReadOptions":
+def reading_options(args: argparse.Namespace) -> ReadOptions:
     from parsicnv.io.read.options import ReadOptions
 
     columns = defaultdict(list)

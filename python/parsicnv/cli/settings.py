@@ -56,7 +56,7 @@ def method_options(args: argparse.Namespace) -> dict[str, Any]:
     return given(args, "method")
 
 
-def chosen_method(args: argparse.Namespace) -> "Method":
+def chosen_method(args: argparse.Namespace) -> Method:
     options, model = method_options(args), getattr(args, "model", None)
     name = args.method or ("phmm" if "order" in options else METHOD_NAMES[0])
     method = load_model(model) if model else method_class(name)()
@@ -89,7 +89,7 @@ def add_coverage_options(parser: argparse.ArgumentParser) -> None:
     add("min_mapq", "reads of a lower mapping quality are left out (default: 20)", type=int)
 
 
-def coverage_options(args: argparse.Namespace) -> "CoverageOptions":
+def coverage_options(args: argparse.Namespace) -> CoverageOptions:
     from parsicnv.counts.coverage import CoverageOptions
 
     return CoverageOptions(**given(args, "coverage"))
@@ -123,7 +123,7 @@ def add_genome_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_genome(args: argparse.Namespace) -> "Genome":
+def chosen_genome(args: argparse.Namespace) -> Genome:
     from parsicnv.data.genome import Genome
 
     options = given(args, "genome")

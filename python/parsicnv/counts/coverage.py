@@ -79,6 +79,6 @@ def is_alignment_file(path: FilePath) -> bool:
         with gzip.open(file) as stream:
             if magic := stream.read(4):
                 return magic == b"BAM\1"
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         pass
     return file.suffix.lower() in (".bam", ".cram")

@@ -13,7 +13,7 @@ from parsicnv.data.intervals import Axis, Spans, runs
 from parsicnv.data.sample import Indices, Mask
 from parsicnv.errors import InputError, listed
 
-ReadCounts = NDArray[np.uint32] | Indices
+type ReadCounts = NDArray[np.uint32] | Indices
 
 MAX_BINS = 50_000_000
 # Each is a multiple of the first, so reads that were counted at the first size can be added up to any.
@@ -38,7 +38,7 @@ class Bins(Spans):
 
     is_target: Mask
 
-    def sums(self, parts: "Bins", counts: ReadCounts) -> Indices:
+    def sums(self, parts: Bins, counts: ReadCounts) -> Indices:
         """Adds up the counts of smaller bins that make up these."""
         return _sums(self, parts, _running_sum(counts))
 
@@ -51,7 +51,7 @@ class Regions:
     stretches: Spans
 
     @classmethod
-    def of(cls, contigs: Spans, names: list[str], targets: Spans | None) -> "Regions":
+    def of(cls, contigs: Spans, names: list[str], targets: Spans | None) -> Regions:
         is_chromosome = np.array([not _NO_CHROMOSOME.fullmatch(name) for name in names])
         chromosomes = contigs[is_chromosome] if is_chromosome.any() else contigs
         if targets is None:

@@ -196,7 +196,7 @@ class _Counter:
             name for name in reads["chrom"].unique(maintain_order=True) if chrom_key(name) != MITOCHONDRION
         ]
         problem = f"{self.options.fasta} lacks {listed(names, 3)}"
-        share = reads.filter(pl.col("chrom").is_in(names))["reads"].sum() / usable.sum()
+        share = reads.filter(pl.col("chrom").is_in(names))["reads"].sum() / int(usable.sum())
         if share > _MOST_READS_WITHOUT_SEQUENCE:
             raise InputError(
                 f"{problem}, with {share:.0%} of the reads; give the FASTA that they were aligned to"

@@ -60,7 +60,7 @@ class Alignments:
             if fasta:
                 self._use(fasta, contigs)
 
-    def require_genome_of(self, other: "Alignments") -> None:
+    def require_genome_of(self, other: Alignments) -> None:
         for name, (number, length) in zip(self.names, self.lengths.items(), strict=True):
             with_other = other.lengths.get(number)
             _require_length(name, length, with_other, f"{other.path}", f"{self.path}: ")

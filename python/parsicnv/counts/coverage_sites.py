@@ -27,11 +27,11 @@ class Sites:
     alternative: NDArray[np.uint8]
 
     @classmethod
-    def none(cls) -> "Sites":
+    def none(cls) -> Sites:
         return cls(np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0, np.uint8))
 
     @classmethod
-    def place(cls, variants: pl.DataFrame, axis: Axis) -> "Sites":
+    def place(cls, variants: pl.DataFrame, axis: Axis) -> Sites:
         """Of several variants at one position, the first is taken."""
         position, rows = np.unique(axis.place(variants).start, return_index=True)
         letters = (variants[name].str.join().item().encode() for name in ("ref", "alt"))

@@ -65,7 +65,7 @@ _REASONS = {
 _FINGERPRINT_BINS = 512
 _SAME_SAMPLE = 0.8
 
-Singles = NDArray[np.float32]
+type Singles = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

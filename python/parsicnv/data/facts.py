@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Final, Literal
 
-Sex = Literal["female", "male"]
+type Sex = Literal["female", "male"]
 SEXES: Final = ("female", "male")
-Purity = float | Literal["estimate"]
+type Purity = float | Literal["estimate"]
 
 
 @dataclass(frozen=True, kw_only=True)

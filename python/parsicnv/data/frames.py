@@ -33,9 +33,9 @@ SEGMENT_SCHEMA: Final[dict[str, pl.DataType]] = {
 UNNAMED_SAMPLE: Final = "sample"
 
 # A Polars or pandas frame, or anything that NumPy turns into a vector of log-ratios.
-Probes = Any
+type Probes = Any
 # Wherever a function takes `samples`: one name, several names, or None for all.
-Samples = str | Iterable[str] | None
+type Samples = str | Iterable[str] | None
 
 
 def state_series(codes: np.ndarray[Any, Any]) -> pl.Series:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final, TypeVar
+from typing import Final
 
 import polars as pl
 
@@ -14,7 +14,6 @@ from parsicnv.options import check_choice, check_number
 
 __all__ = ["RANGES", "SEXES", "Genome"]
 
-T = TypeVar("T")
 RANGES: Final = {"purity": (0.01, 1), "ploidy": (0.5, 100), "compression": (0.1, 1.5)}
 
 
@@ -100,7 +99,7 @@ def _stated(fact: object) -> list[object]:
     return [value for value in values if value is not None]
 
 
-def _of_sample(what: str, fact: T | Mapping[str, T], sample: str) -> T:
+def _of_sample[T](what: str, fact: T | Mapping[str, T], sample: str) -> T:
     if not isinstance(fact, Mapping):
         return fact
     if sample not in fact:

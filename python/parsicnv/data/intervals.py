@@ -26,7 +26,7 @@ class Spans:
     def __len__(self) -> int:
         return len(self.start)
 
-    def __getitem__(self, rows: Any) -> "Spans":
+    def __getitem__(self, rows: Any) -> Spans:
         return Spans(self.start[rows], self.end[rows])
 
     @property
@@ -44,7 +44,7 @@ class Spans:
         return self.start % STRIDE
 
     @staticmethod
-    def concat(parts: Sequence["Spans"]) -> "Spans":
+    def concat(parts: Sequence[Spans]) -> Spans:
         return Spans(
             np.concatenate([part.start for part in parts]), np.concatenate([part.end for part in parts])
         )
@@ -52,30 +52,30 @@ class Spans:
     def order(self) -> Indices:
         return np.argsort(self.start, kind="stable")
 
-    def merged(self) -> "Spans":
+    def merged(self) -> Spans:
         """The union, sorted. Spans that touch become one."""
         start, end = np.sort(self.start), np.sort(self.end)
         apart = np.ones(len(self) + 1, dtype=bool)
         apart[1:-1] = start[1:] > end[:-1]
         return Spans(start[apart[:-1]], end[apart[1:]])
 
-    def extents(self) -> "Spans":
+    def extents(self) -> Spans:
         """One span for each chromosome, from the first start on it to the last end."""
         ordered = self[self.order()]
         firsts = runs(ordered.chrom).start
         return Spans(ordered.start[firsts], np.maximum.reduceat(ordered.end, firsts))
 
-    def pieces(self) -> "Spans":
+    def pieces(self) -> Spans:
         """The union, cut wherever a span starts or ends."""
         edges = np.unique(np.concatenate([self.start, self.end]))
         between = Spans(edges[:-1], edges[1:])
         return between[between.covered_by(self) > 0]
 
-    def shared_bases(self, other: "Spans") -> Indices:
+    def shared_bases(self, other: Spans) -> Indices:
         """The overlap of each span with the one in the same row of `other`."""
         return np.asarray(np.minimum(self.end, other.end) - np.maximum(self.start, other.start))
 
-    def covered_by(self, other: "Spans") -> Indices:
+    def covered_by(self, other: Spans) -> Indices:
         """How much of each span lies within any of `other`."""
         union = other.merged()
         before = np.append(0, np.cumsum(union.length))
@@ -87,19 +87,19 @@ class Spans:
 
         return covered_up_to(self.end) - covered_up_to(self.start)
 
-    def mostly_within(self, other: "Spans", share: float) -> Mask:
+    def mostly_within(self, other: Spans, share: float) -> Mask:
         """Which spans `other` overlaps, by at least this share of their length."""
         covered = self.covered_by(other)
         return (covered > 0) & (covered / self.length >= share)
 
-    def first_overlap(self, other: "Spans") -> Indices:
+    def first_overlap(self, other: Spans) -> Indices:
         """For each span, the row of the leftmost of `other` that it overlaps, or -1."""
         order = other.order()
         first = np.searchsorted(np.maximum.accumulate(other.end[order]), self.start, "right")
         begins = np.append(other.start[order], np.iinfo(np.int64).max)[first]
-        return np.where(begins < self.end, np.append(order, -1)[first], -1)
+        return np.asarray(np.where(begins < self.end, np.append(order, -1)[first], -1))
 
-    def overlaps(self, other: "Spans") -> tuple[Indices, Indices]:
+    def overlaps(self, other: Spans) -> tuple[Indices, Indices]:
         """The rows of all overlapping pairs, by this side's row and then by the other's start.
 
         Of two spans that overlap, one starts within the other; and the spans that start within another are

@@ -31,7 +31,7 @@ class Layout:
         chrom = self._axis.place(frame).chrom
         numbers = np.full(len(self._axis.names), -1)
         numbers[self._order] = np.arange(len(self.names))
-        return numbers[chrom]
+        return np.asarray(numbers[chrom])
 
     def place(self, frame: pl.DataFrame) -> tuple[Floats, Floats]:
         """The x of each row's start and end. A row that starts off the layout gets NaN."""

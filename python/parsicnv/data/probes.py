@@ -107,7 +107,7 @@ def as_frame(probes: Probes) -> pl.DataFrame:
         return pl.DataFrame([_from_pandas(str(name), column) for name, column in probes.items()])
     try:
         values = np.asanyarray(probes, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.empty(())
     if values.ndim != 1:
         raise InputError(

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from parsicnv import _core
 from parsicnv.data.facts import SampleFacts, Sex
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.int64]
+type Mask = NDArray[np.bool_]
 
 SIGNALS: Final = ("gc", "depth", "count", "mappability", "baf")
 

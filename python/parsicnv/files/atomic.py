@@ -99,7 +99,7 @@ def _sending(descriptor: int) -> Iterator[Path]:
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    if not os.path.isfile(path):  # noqa: PTH113, as Path.is_file raises on a name that is too long.
+    if not path.is_file():
         return None
     status = path.stat()
     return status.st_dev, status.st_ino

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ def file_digest(path: Path) -> str:
 def digesting_ahead(paths: Iterable[Path]) -> Iterator[None]:
     """Works these digests out on another core, while a command is still loading its libraries."""
     background = ThreadPoolExecutor(1)
-    _started.update({path: background.submit(_sha256, path) for path in paths if os.path.isfile(path)})  # noqa: PTH113
+    _started.update({path: background.submit(_sha256, path) for path in paths if path.is_file()})
     try:
         yield
     finally:

@@ -1,7 +1,7 @@
 """The default caller: one model of broad levels, short changes, waves and noise, learnt from each sample."""
 
 from dataclasses import asdict, dataclass, fields
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -30,10 +30,10 @@ class Auto(Method):
         calls = _call(self, sample, runner)
         return _segmentation(calls, self._learnt(calls), sample)
 
-    def fit(self, sample: Sample, runner: _core.Runner) -> "AutoModel":
+    def fit(self, sample: Sample, runner: _core.Runner) -> AutoModel:
         return self._learnt(_call(self, sample, runner))
 
-    def _learnt(self, calls: _core.AutoCalls) -> "AutoModel":
+    def _learnt(self, calls: _core.AutoCalls) -> AutoModel:
         broad, short = _copied(BroadPrior, calls.broad), _copied(ShortPrior, calls.short)
         return AutoModel(broad=broad, short=short, center=self.center, sensitivity=self.sensitivity)
 
@@ -104,10 +104,9 @@ class AutoModel(Model):
         )
 
 
-_Prior = TypeVar("_Prior", BroadPrior, ShortPrior)
-
-
-def _copied(kind: type[_Prior], learnt: _core.BroadPrior | _core.ShortPrior) -> _Prior:
+def _copied[Prior: (BroadPrior, ShortPrior)](
+    kind: type[Prior], learnt: _core.BroadPrior | _core.ShortPrior
+) -> Prior:
     return kind(**{field.name: getattr(learnt, field.name) for field in fields(kind)})
 
 

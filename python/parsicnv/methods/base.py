@@ -42,7 +42,7 @@ class Method(ABC):
     @abstractmethod
     def segment(self, sample: Sample, runner: Runner) -> Segmentation: ...
 
-    def fit(self, sample: Sample, runner: Runner) -> "Model":
+    def fit(self, sample: Sample, runner: Runner) -> Model:
         raise InputError(f"the method {self.name} has no model to fit")
 
 
@@ -80,5 +80,5 @@ class Model(Method, Displayable):
         with replacing(path) as draft:
             draft.write_text(self.to_json(), encoding="utf-8")
 
-    def fit(self, sample: Sample, runner: Runner) -> "Model":
+    def fit(self, sample: Sample, runner: Runner) -> Model:
         raise InputError("this model is fitted already; pass a method, such as PHMM(), to fit a new one")

@@ -221,7 +221,9 @@ class BayesianHMM(Method):
         groups = np.maximum(np.cumsum(starts_group) - 1, 0)
         trains = sample.autosomal[firsts] | starts_group
         names = pl.Series("chrom", sample.chroms[firsts[starts_group]] if starts_group.any() else [POOLED])
-        return list(map(Chromosome, firsts.tolist(), stops.tolist(), groups.tolist(), trains.tolist())), names
+        return list(
+            map(Chromosome, firsts.tolist(), stops.tolist(), groups.tolist(), trains.tolist(), strict=True)
+        ), names
 
     def _calibration(self, sample: Sample, runner: _core.Runner) -> Calibration:
         """Bounds the means by the anchors of all HMMs, and takes the tails from a quick fit of order 1."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
-Leaf = tuple[frozenset[int], ...]
+type Leaf = tuple[frozenset[int], ...]
 
 
 @dataclass(frozen=True, repr=False)

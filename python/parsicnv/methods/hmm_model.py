@@ -19,7 +19,7 @@ from parsicnv.options import check_number, option
 from parsicnv.preprocess.prepare import Center, prepare_each
 from parsicnv.runtime.threads import runner_for
 
-Decoding = Literal["posterior", "viterbi"]
+type Decoding = Literal["posterior", "viterbi"]
 MAX_PERMUTATIONS = 1_000_000
 MAX_SAMPLED = 200_000_000
 

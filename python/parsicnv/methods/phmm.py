@@ -34,8 +34,8 @@ from parsicnv.methods.hmm_model import (
 from parsicnv.methods.segmentation import Segmentation
 from parsicnv.options import check_number, option
 
-Trees = Literal["searched", "complete", "fused"]
-PerState = Sequence[float] | None
+type Trees = Literal["searched", "complete", "fused"]
+type PerState = Sequence[float] | None
 
 # Each keyword of the method, and the field of `_core.EmissionPrior` that it sets.
 _EMISSION_PRIORS = {
@@ -299,7 +299,7 @@ class HMM(PHMM):
 def _shaped(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
     try:
         return np.broadcast_to(np.asarray(values, dtype=np.float64), shape)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} must be numbers in the shape {shape}; got {values!r}") from None
 
 

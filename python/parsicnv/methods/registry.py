@@ -24,18 +24,18 @@ _MODELS = {"auto": "auto:AutoModel", "phmm": "hmm_model:HMMModel"}
 METHOD_NAMES = tuple(_METHODS)
 
 
-def method_class(name: str) -> "type[Method]":
+def method_class(name: str) -> type[Method]:
     found: type[Method] = resolve_name(f"{__package__}.{_METHODS[name]}")
     return found
 
 
-def load_model(path: str | PathLike[str]) -> "Model":
+def load_model(path: str | PathLike[str]) -> Model:
     """Reads a model that `Model.save` or `parsicnv fit` wrote, in this or any earlier release."""
     from parsicnv.methods.base import MODEL_FORMAT, MODEL_FORMAT_VERSION
 
     try:
         content = json.loads(Path(path).read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         content = None
     if not isinstance(content, dict) or content.get("format") != MODEL_FORMAT:
         raise InputError(f"{path} is not a parsicnv model")

@@ -12,8 +12,8 @@ from parsicnv.data.facts import Tumour
 from parsicnv.data.frames import NEUTRAL
 from parsicnv.data.sample import Floats, Indices, Sample
 
-Codes = NDArray[np.uint8]
-Columns = Mapping[str, NDArray[Any] | pl.Series]
+type Codes = NDArray[np.uint8]
+type Columns = Mapping[str, NDArray[Any] | pl.Series]
 
 
 class Fitted(Protocol):

@@ -4,10 +4,10 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from parsicnv._core import __version__
 from parsicnv.counts.coverage import CoverageOptions
@@ -26,9 +26,6 @@ from parsicnv.pipeline.stages import SampleInput, Stages
 from parsicnv.results.layout import Json
 from parsicnv.results.writer import FolderWriter
 from parsicnv.runtime.threads import Progress, outcome_of, run_each, runner_for
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 # A probe takes at least so many bytes of a file, so the file's size bounds their number.
 _BYTES_PER_PROBE = 10
@@ -69,7 +66,7 @@ def call_files(
     tracks: Tracks | None = None,
     fresh: bool = False,
     threads: int | None = None,
-    executor: "Executor | None" = None,
+    executor: Executor | None = None,
     progress: Progress | None = None,
     command: str | None = None,
 ) -> CohortRun:
@@ -211,7 +208,7 @@ class _Job:
 
 
 def _run(
-    job: _Job, tasks: Sequence[Task], executor: "Executor | None", progress: Progress | None
+    job: _Job, tasks: Sequence[Task], executor: Executor | None, progress: Progress | None
 ) -> dict[Task, _Outcome]:
     if executor:
         outcomes = _distribute(job, tasks, executor, progress)
@@ -222,7 +219,7 @@ def _run(
 
 
 def _distribute(
-    job: _Job, tasks: Sequence[Task], executor: "Executor", progress: Progress | None
+    job: _Job, tasks: Sequence[Task], executor: Executor, progress: Progress | None
 ) -> list[_Outcome]:
     job = replace(job, reader=job.reader.with_absolute_paths())
     futures = [

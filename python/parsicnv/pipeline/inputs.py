@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import polars as pl
 
@@ -21,10 +21,10 @@ from parsicnv.pipeline.stages import SampleInput, sample_inputs, with_sites
 from parsicnv.results.result import stack
 from parsicnv.runtime.threads import Progress
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+type Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 # One file, or the files that together hold one sample, such as CNVkit's targets and antitargets.
-Input = tuple[Path, ...]
-Tracks = Mapping[Literal["gc", "mappability"], str | os.PathLike[str]]
+type Input = tuple[Path, ...]
+type Tracks = Mapping[Literal["gc", "mappability"], str | os.PathLike[str]]
 
 # An array's waves follow the GC content of the region around a probe, and not that of its few bases.
 _ARRAY_GC_WINDOW = 100_000
@@ -45,9 +45,6 @@ class AlleleOptions:
     files: Sequence[str | os.PathLike[str]] = ()
     tumour: str | None = None
     normal: str | os.PathLike[str] | None = None
-
-
-Options = TypeVar("Options", ReadOptions, CoverageOptions, AlleleOptions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -245,6 +242,6 @@ def _files_of(options: ReadOptions | CoverageOptions | AlleleOptions) -> dict[st
     return {name: Path(path) for name, path in named.items() if path and Path(path).exists()}
 
 
-def _absolute(options: Options) -> Options:
+def _absolute[Options: (ReadOptions, CoverageOptions, AlleleOptions)](options: Options) -> Options:
     paths: dict[str, Any] = {name: path.absolute() for name, path in _files_of(options).items()}
     return replace(options, **paths)

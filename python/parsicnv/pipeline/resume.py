@@ -1,6 +1,5 @@
 """Decides what a run must call, and what it takes over from the folder's earlier runs."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -37,7 +36,7 @@ class Task:
         described = [
             {"path": str(path), **own, "reading": settings.reading} for path, own in identities.items()
         ]
-        size = sum(path.stat().st_size for path in files if os.path.isfile(path))  # noqa: PTH113
+        size = sum(path.stat().st_size for path in files if path.is_file())
         return cls(files, size, json_digest([settings.digest, settings.reading, contents]), described)
 
     @property

@@ -58,7 +58,7 @@ class Settings:
 
 def identity_of(path: Path, *, is_huge: bool = False) -> Json:
     """What tells whether a file has changed. A pipe or an unreadable file never counts as seen before."""
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):  # noqa: PTH113
+    if not (path.is_file() and os.access(path, os.R_OK)):
         return {"fingerprint": os.urandom(32).hex()}
     if is_huge or is_alignment_file(path):
         return {"fingerprint": fingerprint(path)}

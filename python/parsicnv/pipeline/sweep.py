@@ -136,7 +136,7 @@ class _Scorer:
     """For each state that some but not all labelled probes have, which of them do."""
 
     @classmethod
-    def of(cls, whole: Sample, frames: list[pl.DataFrame], state: str | None) -> "_Scorer":
+    def of(cls, whole: Sample, frames: list[pl.DataFrame], state: str | None) -> _Scorer:
         sample = whole.autosomes
         if "truth" not in frames[0].columns:
             return cls(sample, sample.present, {})

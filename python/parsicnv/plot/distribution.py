@@ -33,12 +33,13 @@ class Histogram(NamedTuple):
 def histogram_of(values: Floats, segments: pl.DataFrame, model: object, noise: float | None) -> Histogram:
     """The curves are the model's emissions, or else each state's segment levels spread by the noise."""
     low, high = shown_range([values], [segments["log2"].to_numpy()])
-    counts, edges = np.histogram(values, int(np.clip(2 * len(values) ** 0.45, 20, 120)), (low, high))
+    tallies, edges = np.histogram(values, int(np.clip(2 * len(values) ** 0.45, 20, 120)), (low, high))
+    counts = tallies.astype(np.float64)
     grid, width = np.linspace(low, high, _GRID_POINTS), edges[1] - edges[0]
     if isinstance(model, MarkovModel):
         sizes = _mixture_sizes(model.densities(edges[:-1] + width / 2), counts)
         expected = model.densities(grid) * sizes[:, None] * width
-        curves = list(map(Curve, model.state_names, state_colors(model.classes), expected))
+        curves = list(map(Curve, model.state_names, state_colors(model.classes), expected, strict=True))
         return Histogram(edges, counts, grid, curves, "fitted emissions")
     curves = _spread_levels(segments, noise, grid, width) if noise else []
     return Histogram(edges, counts, grid, curves, "segment levels under Gaussian noise" if curves else "")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from parsicnv.data.sample import Floats
 
-Pixels = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 
 # Points are counted in chunks whose temporary arrays stay in the cache.
 _CHUNK = 1 << 15

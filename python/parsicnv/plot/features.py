@@ -162,4 +162,5 @@ def _call_lengths(ruler: Ruler, calls: pl.DataFrame, start: Floats, end: Floats)
     """The length of the first call that each gene overlaps, or infinity if it overlaps none."""
     _, left, right = ruler.place(calls.sort("start"))
     first = np.searchsorted(np.maximum.accumulate(right), start, "right")
-    return np.where(np.append(left, np.inf)[first] < end, np.append(right - left, np.inf)[first], np.inf)
+    widths: Floats = np.append(right - left, np.inf)[first]
+    return np.where(np.append(left, np.inf)[first] < end, widths, np.inf)

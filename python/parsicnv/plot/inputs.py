@@ -19,8 +19,8 @@ from parsicnv.errors import InputError, listed
 from parsicnv.results.result import Result
 
 # A source is a result; probes that are not called yet; or any tool's segments, with `state` and `n_probes`.
-Source = Result | Probes
-Names = str | Iterable[str] | None
+type Source = Result | Probes
+type Names = str | Iterable[str] | None
 
 MAX_STACKED = 24
 

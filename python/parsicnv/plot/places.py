@@ -13,7 +13,7 @@ from parsicnv.options import check_number
 
 # A place is a chromosome; `7:55,000,001-56,000,000` or `7:55M-56M`, as genome browsers count; a gene's name;
 # or a chromosome, a start and an end as in the frames.
-Place = str | int | tuple[str, int, int]
+type Place = str | int | tuple[str, int, int]
 
 _POSITION = r"\s*([0-9][0-9,_]{0,19}(?:\.[0-9]+)?)\s*([kmg]?)b?p?\s*"
 _PATTERN = rf"^(.+):{_POSITION}-{_POSITION}$"

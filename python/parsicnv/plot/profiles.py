@@ -23,7 +23,7 @@ from parsicnv.plot.ruler import Ruler
 from parsicnv.plot.scales import shown_range
 from parsicnv.plot.tracks import draw_probabilities, draw_profile
 
-Limits = tuple[float, float] | None
+type Limits = tuple[float, float] | None
 
 # These heights are in inches.
 _TITLE_GAP, _TRACK_GAP, _MARGINS = 0.36, 0.12, 0.94

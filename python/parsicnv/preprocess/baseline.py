@@ -10,7 +10,7 @@ from parsicnv.data.chromosomes import likely_organelles
 from parsicnv.data.sample import RivalBaseline, Sample
 from parsicnv.preprocess.empty_bins import EMPTY_LEVEL, lowest_with_reads
 
-Center = Literal["auto", "median", "mode", "none"] | float
+type Center = Literal["auto", "median", "mode", "none"] | float
 CENTERS: Final = ("auto", "median", "mode", "none")
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from parsicnv.data.chromosomes import chrom_key
 from parsicnv.data.sample import Mask, Sample
 
-XCopies = Literal[1, 2]
+type XCopies = Literal[1, 2]
 
 # Sequencing shows twice or half the copies as 1 or -1. A level this near is taken to speak for that.
 _TOLERANCE = 0.2

@@ -52,7 +52,7 @@ class SexChromosomes:
     """The sex that has two X, or two Z."""
 
     @classmethod
-    def of(cls, sample: Sample, roles: dict[str, str], regions: Pseudoautosomal) -> "SexChromosomes":
+    def of(cls, sample: Sample, roles: dict[str, str], regions: Pseudoautosomal) -> SexChromosomes:
         x, y = (
             np.isin(sample.chroms, [name for name, role in roles.items() if role in letters])
             for letters in ("xz", "yw")

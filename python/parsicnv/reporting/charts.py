@@ -48,7 +48,7 @@ class Chart:
     def add_line(self, x: Floats, y: Floats, color: str, line_width: float = 2) -> None:
         known = np.isfinite(x + y)
         if points := list(
-            map("{:g} {:g}".format, self.across(x[known]).tolist(), self.down(y[known]).tolist())
+            map("{:g} {:g}".format, self.across(x[known]).tolist(), self.down(y[known]).tolist(), strict=True)
         ):
             self.shapes.append(Shape("M" + " ".join(points), color, line_width))
 

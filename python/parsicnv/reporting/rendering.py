@@ -37,7 +37,7 @@ _TUMOUR = {
 
 
 @cache
-def template(name: str) -> "Template":
+def template(name: str) -> Template:
     from jinja2 import Environment, PackageLoader, StrictUndefined
     from markupsafe import Markup
 

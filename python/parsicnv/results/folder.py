@@ -103,7 +103,7 @@ def _names_genes(record: SampleRecord) -> bool:
     """Only the file's footer is read. One that is damaged counts too, so that its check names it."""
     try:
         return "gene" in scan(record.folder.absolute() / PROBES).collect_schema()
-    except (OSError, pl.exceptions.PolarsError):
+    except OSError, pl.exceptions.PolarsError:
         return True
 
 

@@ -22,7 +22,7 @@ FRAMES = ("segments", "probes", "samples")
 MERGED_AS_TSV = ("segments", "samples", "events", "diagnostics", "solutions")
 MERGED_FILES = (RUN, PROBES, *(f"{name}.tsv" for name in MERGED_AS_TSV))
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

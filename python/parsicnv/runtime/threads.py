@@ -2,21 +2,16 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
 
 from parsicnv._core import Runner
 from parsicnv.options import check_number
 from parsicnv.runtime.forks import in_worker
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
 MAX_THREADS = 1024
-Progress = Callable[[float], object]
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+type Progress = Callable[[float], object]
 
 # Small samples leave cores idle in their serial parts, so several run at once: up to this many probes in all,
 # and no more than the GIL lets through.
@@ -33,14 +28,14 @@ def thread_count(threads: int | None) -> int:
         return min(int(stated), MAX_THREADS)
     if in_worker():
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def runner_for(threads: int | None, progress: Progress | None = None) -> Runner:
     return Runner(thread_count(threads), progress)
 
 
-def run_each(
+def run_each[Item, Outcome](
     job: Callable[[Item, Progress], Outcome],
     items: Sequence[Item],
     most_probes: int,
@@ -67,8 +62,6 @@ def run_each(
     at_once = min(thread_count(threads), len(items), _JOBS_AT_ONCE, _PROBES_AT_ONCE // max(most_probes, 1))
     if at_once <= 1:
         return list(map(run, shares))
-    from concurrent.futures import ThreadPoolExecutor
-
     pool = ThreadPoolExecutor(at_once)
     try:
         return list(map(outcome_of, [pool.submit(run, number) for number in shares]))
@@ -77,7 +70,7 @@ def run_each(
         pool.shutdown(cancel_futures=True)
 
 
-def outcome_of(future: "Future[Outcome]") -> Outcome:
+def outcome_of[Outcome](future: Future[Outcome]) -> Outcome:
     """Waits in short spells: under Polars' signal handler, Ctrl-C does not end a plain wait."""
     while not future.done():
         with suppress(TimeoutError):

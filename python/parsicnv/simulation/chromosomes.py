@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from parsicnv.data.sample import Indices
 from parsicnv.simulation.noise import Rng, array_noise, measured_fraction, waves
 
-Columns = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 # The log-ratio of a probe whose DNA is gone: arrays show some signal even then.
 _LOWEST_LEVEL = -4.0
@@ -84,6 +84,6 @@ def trio(rng: Rng, size: int, number: int, *, alleles: bool) -> list[Columns]:
     totals, b_copies = copies.sum(axis=1), (copies * b_allele).sum(axis=1)
     people = [log_ratios(rng, total, purity=1.0) for total in totals]
     for columns, total, of_b in zip(people, totals, b_copies, strict=True):
-        baf = measured_fraction(rng, of_b, total)
+        baf = measured_fraction(rng, of_b.astype(float), total.astype(float))
         columns |= {"baf": baf, "true_copy_number": total} if alleles else {}
     return people

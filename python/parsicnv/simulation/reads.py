@@ -21,7 +21,7 @@ from parsicnv.runtime.forks import refuse_dead_pool
 from parsicnv.runtime.threads import thread_count
 from parsicnv.simulation.noise import Rng, waves
 
-Letters = NDArray[np.uint8]
+type Letters = NDArray[np.uint8]
 
 MAX_READS = 10_000_000
 MAX_NORMALS = 100

@@ -16,7 +16,7 @@ from parsicnv.io.read.values import marked_sample
 from parsicnv.io.table import FilePath, Table, cells, stem
 
 # Each sample's rows: their places, and some of the ALLELE_COLUMNS.
-SitesBySample = dict[str, pl.DataFrame]
+type SitesBySample = dict[str, pl.DataFrame]
 
 # FACETS' snp-pileup takes the normal as its first file, and the tumour as its second.
 _FURTHER_NAMES = {

@@ -32,7 +32,7 @@ class Fasta:
         self._last_composition: tuple[pl.DataFrame, pl.DataFrame] | None = None
 
     @staticmethod
-    def open(path: FilePath) -> "Fasta":
+    def open(path: FilePath) -> Fasta:
         """The same object as before, unless the file has changed."""
         with naming_file(path):
             file = Path(path).expanduser().absolute()

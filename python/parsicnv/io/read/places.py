@@ -20,7 +20,7 @@ PLACE = ("chrom", "start", "end")
 
 Bounds = np.ndarray[tuple[int], np.dtype[np.int64]]
 # From the starts and ends as a file writes them: whether they are 1-based, or None if they do not tell.
-BaseEvidence = Callable[[Bounds, Bounds], bool | None]
+type BaseEvidence = Callable[[Bounds, Bounds], bool | None]
 
 _SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 _SUMMARY_ROWS = 3

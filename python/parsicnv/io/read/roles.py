@@ -9,9 +9,9 @@ from parsicnv.io.read.scales import look_like_log_ratios
 from parsicnv.io.table import NeedsOptionError, Table, cells
 
 # The index of the column that plays each role.
-Roles = dict[str, int]
+type Roles = dict[str, int]
 # The columns that the user has named for some roles.
-Chosen = Mapping[str, str | Sequence[str]]
+type Chosen = Mapping[str, str | Sequence[str]]
 
 PLACE_ROLES = ("chrom", "start", "end", "position", "location")
 LOCATION = r"^\s*([^:\s]+):\s*([0-9][0-9,]*)(?:\s*(?:-|\.\.)\s*([0-9][0-9,]*))?"

@@ -12,7 +12,7 @@ from parsicnv.io.table.cells import Kind
 from parsicnv.io.table.source import Source
 
 # For each column of the result, its index in the table and what it holds.
-Wanted = Mapping[str, tuple[int, Kind]]
+type Wanted = Mapping[str, tuple[int, Kind]]
 
 EXAMPLE_ROWS = 50
 SCATTERED_ROWS = 200

@@ -14,7 +14,7 @@ import polars as pl
 from parsicnv.errors import InputError
 from parsicnv.runtime.forks import refuse_dead_pool
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 _UNREADABLE = (
     OSError,

@@ -107,7 +107,7 @@ class Source:
         with self._open() as stream:
             return _read_into_memory(stream)
 
-    def sheets(self, only: str | None) -> "dict[str, Source]":
+    def sheets(self, only: str | None) -> dict[str, Source]:
         """A workbook's sheets as tab-separated text, with a line for each row."""
         import fastexcel
 

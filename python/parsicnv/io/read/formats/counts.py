@@ -4,15 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
 from parsicnv.io.read.formats.base import BED_COLUMNS, Format, Traits
 from parsicnv.io.table import FilePath
 from parsicnv.io.table.source import plain_name
-
-P = TypeVar("P", bound=FilePath)
 
 # CNVkit gives its off-target bins one of these in place of a gene.
 OFF_TARGET_NAMES = ("Antitarget", "Background")
@@ -21,7 +18,7 @@ _CNVKIT_PART = re.compile(r"(?i)(.+?)[._-](anti)?targets?[._-]?(?:coverage)?\.cn
 _CNVKIT_LOG2_OF_ZERO = -20
 
 
-def group_inputs(paths: Iterable[P]) -> list[list[P]]:
+def group_inputs[P: FilePath](paths: Iterable[P]) -> list[list[P]]:
     """The files that are read together, in the order of each group's first file. Only names are looked at.
 
     CNVkit's `S.targetcoverage.cnn` and `S.antitargetcoverage.cnn` form a group; every other file is alone.
