@@ -220,7 +220,8 @@ def test_a_file_without_usable_alleles_is_named_with_the_cause(saved, text, caus
 @pytest.mark.parametrize(
     ("name", "sites", "first"),
     [
-        ("reads/purecn/example_vcf.vcf.gz", 2331, ("LIB-02240e4", "chr1", 909275, 909276, 60, 97, 28, 36)),
+        # Nine of its 2,331 variants are marked as somatic.
+        ("reads/purecn/example_vcf.vcf.gz", 2322, ("LIB-02240e4", "chr1", 909275, 909276, 60, 97, 28, 36)),
         ("reads/purecn/example_mutect2.vcf.gz", 11, ("EU_It", "chr1", 17613, 17614, 40, 3)),
         (
             "reads/purecn/example_allelic_counts.tsv",
@@ -234,3 +235,28 @@ def test_a_file_without_usable_alleles_is_named_with_the_cause(saved, text, caus
 def test_real_files(reference_data, name, sites, first):
     alleles = pc.read_alleles(reference_data / name)
     assert (alleles.height, alleles.row(0)) == (sites, first)
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_kept"),
+    [
+        ("PASS\tDB;SOMATIC", False),
+        ("PASS\tSS=2;DP=9", False),
+        ("germline;weak_evidence\t.", False),
+        ("RefCall\t.", False),
+        ("germline;panel_of_normals\t.", True),
+        ("REJECT\tSS=1;NOT_SOMATIC", True),
+    ],
+)
+def test_only_inherited_variants_are_read(saved, recwarn, columns, is_kept):
+    text = vcf(["s"], ["A G AD 50,8", "A G AD 30,30"]).replace("PASS\tDP=9", columns, 1)
+    assert pc.read_alleles(saved(text))["alt_count"].to_list() == ([8, 30] if is_kept else [30])
+    assert sum("left out 1 variants" in str(warning.message) for warning in recwarn) == (not is_kept)
+
+
+def test_a_list_of_somatic_mutations_is_refused(saved):
+    text = vcf(["NORMAL", "TUMOR"], sequenced([0.001] * 100, [0.3] * 100))
+    with pytest.raises(pc.InputError, match="they are somatic mutations"):
+        pc.read_alleles(saved(text))
+    with pytest.raises(pc.InputError, match="all its variants are marked as somatic"):
+        pc.read_alleles(saved(text.replace("DP=9", "SOMATIC")))

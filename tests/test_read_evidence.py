@@ -271,3 +271,23 @@ def test_a_list_of_files(save):
     ]:
         with pytest.raises(pc.InputError, match=cause):
             pc.read_probes(paths)
+
+
+@pytest.mark.parametrize("name", ["Level", "residual", "zscore", "LRR-1"])
+def test_a_sample_may_be_named_like_a_derived_column_or_a_mark(save, name):
+    probes = pc.read_probes(save(BINS.with_columns(pl.Series(name, NOISE[::-1]), S1=NOISE)))
+    assert names(probes) == [name, "S1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("level", np.repeat([-0.5, 0.25], ROWS // 2)), ("residual", NOISE - 0.125), ("zscore", 5 * NOISE)],
+)
+def test_a_column_that_is_derived_from_a_sample_is_no_sample(save, name, values):
+    with pytest.warns(UserWarning, match=f"not taken as samples: {name}"):
+        assert names(pc.read_probes(save(BINS.with_columns(pl.Series(name, values), S1=NOISE)))) == ["S1"]
+
+
+@pytest.mark.parametrize("heading", ["log2(Cy5/Cy3)", "log2 ratio (635/532)", "log2_100kb", "logR_v2"])
+def test_dyes_bin_sizes_and_versions_name_no_sample(save, heading):
+    assert names(pc.read_probes(save(BINS.with_columns(pl.Series(heading, NOISE)), "P7.tsv"))) == ["P7"]

@@ -130,3 +130,40 @@ def test_a_file_without_reading_options_gets_advice_without_flags(save):
     with pytest.raises(pc.InputError, match="put the unit in the header") as caught:
         pc.read_features(save("chrom,start,end\n1,1.25,2.75\n"))
     assert " --" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("nA nB", "2 1"), ("CN_total CN_minor", "3 1"), ("CNt A B", "3 2 1"), ("nMaj nMin", "2 1")],
+)
+def test_other_names_of_the_alleles_copies(tmp_path, header, row):
+    (path := tmp_path / "a.seg").write_text(f"ID chrom start end {header}\nS 1 1 9000 {row}\n")
+    assert pc.read_segments(path)["state", "copy_number", "minor_copy_number"].row(0) == ("gain", 3, 1)
+
+
+def test_a_callers_own_table_counts_from_one_and_gets_the_rarer_alleles_fraction(tmp_path):
+    (path := tmp_path / "a.txt").write_text("chr startpos endpos BAF LogR\n1 101 9000 0.75 -1022\n")
+    assert pc.read_segments(path)["start", "baf", "log2"].row(0) == (100, 0.25, -10)
+
+
+def test_a_few_segments_that_could_be_plain_ratios_get_a_warning(tmp_path):
+    rows = "".join(f"S {chrom} 1 9000 20 {mean}\n" for chrom, mean in enumerate([1.01, 0.5, 1.5], 1))
+    (path := tmp_path / "a.seg").write_text("ID chrom loc.start loc.end num.mark seg.mean\n" + rows)
+    with pytest.warns(UserWarning, match="all segments are gains"):
+        pc.read_segments(path)
+    assert pc.read_segments(path, scale="linear")["state"].to_list() == ["neutral", "loss", "gain"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ERBB2\tNM_1\tchr17\t+\t100\t900\t100\t900\t1\t100,\t900,\n",
+        "#bin\tname\tchrom\tstrand\ttxStart\ttxEnd\tname2\n585\tNM_1\tchr17\t+\t100\t900\tERBB2\n",
+        "Chromosome/scaffold name,Gene start (bp),Gene end (bp),Gene name\nchr17,101,900,ERBB2\n",
+        "chr17\t100\t900\tref|ERBB2,ref|NM_004448,ens|ENST00000269571\n",
+    ],
+    ids=["refFlat", "table browser", "BioMart", "Agilent"],
+)
+def test_genes_are_named_by_their_symbols(tmp_path, text):
+    (path := tmp_path / "genes.txt").write_text(text)
+    assert pc.read_features(path)["chrom", "start", "end", "name"].rows() == [("chr17", 100, 900, "ERBB2")]

@@ -11,7 +11,7 @@ from parsicnv.data.chromosomes import chrom_keys
 from parsicnv.errors import InputError, listed
 from parsicnv.io.read.alleles_table import SitesBySample, is_array_file, read_allele_table, read_array_file
 from parsicnv.io.read.alleles_values import ALLELE_COLUMNS, COUNTS, NORMAL
-from parsicnv.io.read.alleles_vcf import is_vcf, read_depths, vcf_samples
+from parsicnv.io.read.alleles_vcf import NEEDS_INHERITED, is_vcf, read_depths, vcf_samples
 from parsicnv.io.read.options import ReadOptions
 from parsicnv.io.read.places import PLACE
 from parsicnv.io.read.tables import open_table
@@ -57,7 +57,20 @@ def read_paired(
         alleles = pl.concat(frames, how="diagonal_relaxed")
         if alleles.is_empty():
             raise InputError("no site has an allele fraction or a read")
+        _refuse_mutations(alleles)
     return alleles.with_columns(sample=pl.lit(options.sample_name)) if options.sample_name else alleles
+
+
+def _refuse_mutations(alleles: pl.DataFrame) -> None:
+    """A list of somatic mutations, whose normal has no second allele, would pass for another person's."""
+    if NORMAL + "alt_count" not in alleles.columns:
+        return
+    in_tumour, in_normal = (
+        alleles.select((10 * pl.col(prefix + "alt_count") > pl.col(prefix + "ref_count")).sum()).item()
+        for prefix in ("", NORMAL)
+    )
+    if in_tumour > 20 * (in_normal + 1):
+        raise InputError(f"the normal lacks these variants, so they are somatic mutations; {NEEDS_INHERITED}")
 
 
 def _read_samples(

@@ -1,5 +1,7 @@
 """A VCF file's single-nucleotide variants, and its samples' allelic depths."""
 
+import warnings
+
 import polars as pl
 
 from parsicnv.errors import InputError, listed
@@ -9,9 +11,18 @@ from parsicnv.io.read.roles import describe_columns
 from parsicnv.io.read.tables import open_table
 from parsicnv.io.table import FilePath, Source, Table, Wanted, naming_file
 
+NEEDS_INHERITED = "copy numbers need the inherited variants, or the reads with common variants as --sites"
+
 _COLUMNS = ("chrom", "pos", "ref", "alt")
 _BASES = list("ACGT")
-_FORMAT_COLUMN = 8
+_FILTER_COLUMN, _INFO_COLUMN, _FORMAT_COLUMN = 6, 7, 8
+# Only inherited variants show the balance of the two alleles.
+_SOMATIC = r"(^|;)(SOMATIC|SS=2|STATUS=(Strong|Likely)Somatic)(;|$)"
+# Somatic callers filter inherited variants too, so only the filters that mean an artefact count.
+_ARTEFACT = (
+    r"(?i)(^|;)(LowQual|RefCall|LowGQX|VQSRTranche.*|weak_evidence|strand_bias|base_qual|map_qual|orientation"
+    r"|slippage|contamination)(;|$)"
+)
 # For each value, the FORMAT field that holds it and its place in that field's list. The first layout that a
 # record has is taken: VarScan's, the specification's, FreeBayes', and that of arrays converted to VCF.
 _LAYOUTS = (
@@ -52,8 +63,9 @@ def vcf_samples(table: Table) -> list[str]:
 def read_depths(table: Table, samples: list[str]) -> dict[str, pl.DataFrame]:
     """For each of these samples the same places, and its counts or fractions there."""
     columns = {sample: table.names.index(sample, _FORMAT_COLUMN + 1) for sample in samples}
-    wanted: Wanted = {str(column): (column, "text") for column in (_FORMAT_COLUMN, *columns.values())}
-    variants = _variants(table, wanted).rename({str(_FORMAT_COLUMN): "format"})
+    fixed = {"filter": _FILTER_COLUMN, "info": _INFO_COLUMN, "format": _FORMAT_COLUMN}
+    named = fixed | {str(column): column for column in columns.values()}
+    variants = _inherited(_variants(table, {name: (column, "text") for name, column in named.items()}))
     formats = {text: text.strip().split(":") for text in variants["format"].unique().drop_nulls()}
     layouts = {text: _layout(fields) for text, fields in formats.items()}
     present = {name for layout in layouts.values() for name in layout}
@@ -85,6 +97,16 @@ def _variants(table: Table, others: Wanted) -> pl.DataFrame:
     if variants.is_empty():
         raise InputError("it holds no single-nucleotide variant")
     return variants
+
+
+def _inherited(variants: pl.DataFrame) -> pl.DataFrame:
+    is_marked = pl.col("info").str.contains(_SOMATIC) | pl.col("filter").str.contains(_ARTEFACT)
+    inherited = variants.filter(~is_marked.fill_null(False)).drop("filter", "info")
+    if inherited.is_empty():
+        raise InputError(f"all its variants are marked as somatic or as artefacts; {NEEDS_INHERITED}")
+    if count := variants.height - inherited.height:
+        warnings.warn(f"left out {count:,} variants that are marked as somatic or as artefacts", stacklevel=2)
+    return inherited
 
 
 def _layout(fields: list[str]) -> dict[str, tuple[int, int]]:

@@ -18,14 +18,16 @@ ROLES = {
     "chrom": _words(
         "chrom chromosome chr contig seqname seqnames seqid chrname chromname chromosomename chrid chrs"
         " chro chromosom chromosomenumber chromosomeid scaffold genoname rangegb space"
+        " chromosomescaffoldname"
     ),
     "start": _words(
         "start chromstart startpos startposition locstart rangestart chrstart chromosomestart posstart"
-        " positionstart probestart binstart windowstart segstart bpstart txstart genostart begin from"
+        " positionstart probestart binstart windowstart segstart bpstart txstart genostart genestart"
+        " begin from"
     ),
     "end": _words(
         "end chromend stop endpos endposition stoppos stopposition locend rangeend rangestop chrend chrstop"
-        " chromosomeend posend positionend probeend binend windowend segend bpend txend genoend to"
+        " chromosomeend posend positionend probeend binend windowend segend bpend txend genoend geneend to"
     ),
     "position": _words(
         "chrposition position pos physicalposition chromosomeposition chromosomalposition chromposition"
@@ -65,8 +67,9 @@ ANNOTATIONS = _words(
     " flags truth state call outlier entrez entrezid entrezgeneid geneid locusid description desc note notes"
     " comment comments controltype pfb"
 )
-# These annotations lie on both sides of zero themselves, so their values cannot tell them from a sample.
-SIGNED_ANNOTATIONS = _words("residual level zscore alleledifference allelicdifference")
+# These annotations lie on both sides of zero themselves, so their sign cannot tell them from a sample.
+SIGNED_ANNOTATIONS = _words("residual level zscore")
+ALLELE_DIFFERENCES = _words("alleledifference allelicdifference")
 
 _ALLELIC = re.compile(r"(^|[^a-z])(m?baf|vaf|maf|gtype)([^a-z]|$)|allel(e|ic)|genotype|(?-i:BAF)$", re.I)
 _SEGMENT_WORDS = _words("nummark segmean numprobes segmentmean nprobes type")
@@ -75,7 +78,7 @@ _GC_WINDOW = re.compile(r"^gc[0-9]+(kb|mb|bp)$")
 _BUILD = re.compile(r"(hg|grch|mm|build)[0-9]+$")
 
 KNOWN = frozenset(word for words in (*ROLES.values(), VAGUE_VALUES, _SEGMENT_WORDS) for word in words)
-_NOT_SAMPLES = frozenset(ANNOTATIONS + SIGNED_ANNOTATIONS).union(
+_NOT_SAMPLES = frozenset(ANNOTATIONS + SIGNED_ANNOTATIONS + ALLELE_DIFFERENCES).union(
     *SIGNALS.values(), *(names for role, names in ROLES.items() if role not in ("value", "sample"))
 )
 

@@ -33,6 +33,7 @@ _GFF = {"chrom": "1", "type": "3", "start": "4", "end": "5", "strand": "7", "att
 _UCSC_BED = {"chrom": "2", "start": "3", "end": "4", "name": "5", "strand": "7"}
 _UCSC_GAPS = _UCSC_BED | {"name": "8"}
 _UCSC_GENES = {"id": "2", "chrom": "3", "strand": "4", "start": "5", "end": "6", "name": "13"}
+_REFFLAT = _UCSC_GENES | {"name": "1"}
 _UCSC_REPEATS = {"chrom": "6", "start": "7", "end": "8", "strand": "10", "name": "11", "family": "13"}
 
 
@@ -59,6 +60,9 @@ _FORMATS = (
     Format("gap", lambda file: file.has_shape("itii.t.t.*"), _UCSC_GAPS),
     Format("region", lambda file: file.has_shape("itii.*"), _UCSC_BED),
     Format("transcript", lambda file: file.has_shape("itt[t_]iiiii.*"), _UCSC_GENES),
+    Format("transcript", lambda file: file.has_shape("ttt[t_]iiiii.*"), _REFFLAT),
+    Format("transcript", lambda file: file.has_columns("txstart", "name2"), {"name": "name2", "id": "name"}),
+    Format("gene", lambda file: file.has_columns("chromosomescaffoldname"), one_based=True),
     Format("repeat", lambda file: file.has_shape("iiiiitii.[t_]ttt.*"), _UCSC_REPEATS),
     Format("region", lambda file: file.starts_with_locations, {"location": "1", "name": "2"}),
     Format("region", lambda file: not file.table.has_header, _BED | {"strand": "6"}),
@@ -68,6 +72,7 @@ _FORMATS = (
 _STRANDS = {"+": "+", "-": "-", "true": "+", "false": "-", "1": "+", "-1": "-"}
 _STANDARD_TEXT = ("name", "id", "type", "strand")
 _FURTHER_TEXT = ("superfamily", "family", "stain")
+_NAMES_TO_JUDGE = 1_000
 _STAIN = re.compile(r"gneg|gpos\d*|acen|gvar|stalk")
 _REFSEQ_HUMAN = {f"NC_{number:06}": str(number) for number in range(1, 23)} | {
     "NC_000023": "X",
@@ -124,6 +129,8 @@ def _with_standard_columns(frame: pl.DataFrame, format: Format) -> pl.DataFrame:
     )
     if "attributes" in frame.columns:
         frame = _with_attributes(frame)
+    if frame["name"].head(_NAMES_TO_JUDGE).str.contains("ref|", literal=True).any():
+        frame = frame.with_columns(_gene_symbols(pl.col("name")))
     chrom, name = pl.col("chrom"), pl.col("name")
     if format.columns is _TAIR:
         chrom = ("Chr" + chrom).alias("chrom")
@@ -136,6 +143,15 @@ def _with_standard_columns(frame: pl.DataFrame, format: Format) -> pl.DataFrame:
         pl.col("strand").str.to_lowercase().replace_strict(_STRANDS, default=None, return_dtype=pl.String),
         *(role for role in _FURTHER_TEXT if role in frame.columns),
     )
+
+
+def _gene_symbols(name: pl.Expr) -> pl.Expr:
+    """The genes among Agilent's names for a target, as in `ref|ERBB2,ref|NM_004448,ens|ENST00000269571`."""
+    symbols = name.str.extract_all(r"ref\|[^,]+").list.eval(
+        pl.element().filter(~pl.element().str.contains(r"\|[NX][MR]_")).str.strip_prefix("ref|")
+    )
+    is_listed = name.str.contains("|", literal=True)
+    return pl.when(is_listed).then(symbols.list.join(",").replace("", None)).otherwise(name)
 
 
 def _with_attributes(frame: pl.DataFrame) -> pl.DataFrame:

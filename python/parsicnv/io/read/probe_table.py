@@ -27,8 +27,6 @@ from parsicnv.io.table import Kind, Table, cells
 _KEPT_ROLES: dict[str, Kind] = {"weight": "number", "gene": "text", "probe": "text", "target": "text"}
 _ROLE_KINDS: dict[str, Kind] = _KEPT_ROLES | {"sample": "text", "track": "text", "control": "number"}
 _MANY_ROWS = 4_000_000
-# QDNAseq adds the smallest float to every ratio, so that a bin without reads has this logarithm.
-_LOG2_OF_SMALLEST_FLOAT = -1022.0
 _IMPLAUSIBLE_LOG2 = 99
 
 
@@ -251,7 +249,7 @@ class ProbeTable:
             frame = frame.with_columns(-log2 + 0.0 if self.options.dye_swap else log2)
         if _widest(frame, names) < _IMPLAUSIBLE_LOG2:
             return frame
-        measured = values.replace({_LOG2_OF_SMALLEST_FLOAT: scales.LOG2_OF_ZERO, np.inf: None})
+        measured = values.replace({scales.LOG2_OF_SMALLEST_FLOAT: scales.LOG2_OF_ZERO, np.inf: None})
         frame = frame.with_columns(measured)
         if (widest := _widest(frame.select(values.replace(-np.inf, None)), names)) >= _IMPLAUSIBLE_LOG2:
             self.values.notes.append(

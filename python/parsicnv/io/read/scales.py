@@ -25,6 +25,8 @@ DESCRIPTIONS = SCALES | {"alleles": "allele counts"}
 COVERAGE_COLUMNS = {"counts": "count", "depths": "depth", "alleles": "ref_count"}
 # A ratio of zero is evidence of a deletion, so it is kept, at this level.
 LOG2_OF_ZERO = -10.0
+# QDNAseq adds the smallest float to every ratio, so that a bin without reads has this logarithm.
+LOG2_OF_SMALLEST_FLOAT = -1022.0
 
 _TO_LOG2 = {"log2": 1.0, "log10": math.log2(10), "ln": math.log2(math.e)}
 _NEUTRAL = {"linear": 1.0, "copies": 2.0}

@@ -19,9 +19,11 @@ _NAMES = {
     "n_probes": "nprobes nummark numprobes probes numpointscopyratio nummarkers markers numsnp bins nbins",
     "state": "state call status type svtype event",
     "copies": "cn copynumber copies totalcopies totalcn totalcopynumber tcnem tcn cnt"
-    " modaltotalcn modalcn ntotal ntot",
-    "major": "major majorcopynumber majorcn nmajor nmaj1a cn1 majorallelecopynumber modalhscn2",
-    "minor": "minor minorcopynumber minorcn nminor nmin1a cn2 lcnem lcn minorallelecopynumber modalhscn1",
+    " modaltotalcn modalcn ntotal ntot cntotal cntot totcn",
+    "major": "major majorcopynumber majorcn nmajor nmaj1a cn1 majorallelecopynumber modalhscn2 cnmajor"
+    " majorcopies majcn nmaj na",
+    "minor": "minor minorcopynumber minorcn nminor nmin1a cn2 lcnem lcn minorallelecopynumber modalhscn1"
+    " cnminor minorcopies mincn nmin nb",
     "baf": "baf",
     "loh": "loh",
     "cell_fraction": "cellfraction",
@@ -80,11 +82,17 @@ _FORMATS = (
         one_based=False,
         sample_suffix=r"\.(call|segmetrics)$",
     ),
+    Format("Sequenza", lambda file: file.has_columns("cnt", "a", "b"), {"minor": "b"}, one_based=True),
     Format("SEG", _has_seg_header, one_based=True),
     _PARSICNV,
     Format("table", _is_plain_with_samples, one_based=False),
     Format("SEG", lambda file: file.table.has_header and file.has_suffix("seg"), one_based=True),
     Format("GDC or ASCAT", lambda file: file.has_columns("gdcaliquot|nmajor|nmaj1a"), one_based=True),
+    Format(
+        "another caller",
+        lambda file: file.has_columns("startpos|startpositionbp|modaltotalcn|nexons|minorallelecopynumber"),
+        one_based=True,
+    ),
     Format(
         "WisecondorX",
         lambda file: file.has_columns("chr", "ratio", "zscore"),

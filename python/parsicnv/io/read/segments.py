@@ -93,9 +93,12 @@ def _read_table(file: Traits, options: ReadOptions, threshold: float) -> pl.Data
     if "value" in roles:
         log2 = scales.to_log2(pl.col("value"), options.scale or _settle_scale(frame, file, roles))
         # An infinite mean is the deepest loss or the highest gain, and no tool reads it.
-        frame = frame.with_columns(
-            log2=log2.replace({-float("inf"): scales.LOG2_OF_ZERO, float("inf"): -scales.LOG2_OF_ZERO})
-        )
+        no_reads = dict.fromkeys((-float("inf"), scales.LOG2_OF_SMALLEST_FLOAT), scales.LOG2_OF_ZERO)
+        frame = frame.with_columns(log2=log2.replace(no_reads | {float("inf"): -scales.LOG2_OF_ZERO}))
+    if "baf" in roles:
+        # Some tools give the commoner allele's fraction, and ours is the rarer one's.
+        baf = pl.col("baf")
+        frame = frame.with_columns(pl.when(baf.is_between(0.5, 1)).then(1 - baf).otherwise(baf).alias("baf"))
     if "state" in roles and not file.table.has_header:
         # This program's BED names are `state:sample`.
         samples = frame["state"].str.extract("^(?:loss|gain):(.+)")
@@ -199,5 +202,11 @@ def _settle_scale(frame: pl.DataFrame, file: Traits, roles: Roles) -> str:
             f"the segments' values are hardly ever negative and centre on {median:.3g}, unlike log-ratios",
             "scale",
             mend="state their scale to `parsicnv export`, which converts the file, or to read_segments",
+        )
+    if "state" not in roles and values.count() > 2 and (values > THRESHOLD).all():
+        warnings.warn(
+            f"{file.path}: as log2 ratios, all segments are gains; if they are plain ratios or copy numbers,"
+            " state their scale",
+            stacklevel=5,
         )
     return "log2"

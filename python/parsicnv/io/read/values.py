@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from parsicnv.errors import InputError, listed
 from parsicnv.io.read import columns as names
 from parsicnv.io.read.formats.base import Format
@@ -29,9 +31,14 @@ _MARKS = {
 }
 # In `Weighted Log2 Ratio`, the first word is no sample.
 _DERIVED = re.compile(r"weighted|smooth(ed)?|segmented|error|pvalue|sd|stdev|stddev")
+# A program's heading says what it measured, between which dyes, in which bins or in which version.
 _MEASUREMENT = re.compile(
-    r"(?<![a-z])(log|lrr|l2r|base|gc|cn|raw)(?![a-z])|ratio(?!n)|logr|correct|normali[sz]", re.I
+    r"(?<![a-z])(log|lrr|l2r|base|gc|cn|raw)(?![a-z])|ratio(?!n)|logr|correct|normali[sz]"
+    r"|cy[35]|(635|532)/|^[0-9]+ ?(kb|mb|bp)$|(?-i:^v[0-9]$)",
+    re.I,
 )
+# The steps of a column that was computed from another follow its steps far more closely than a sample's do.
+_CORRELATION_OF_DERIVED = 0.7
 
 
 @dataclass
@@ -64,7 +71,7 @@ def find_values(table: Table, roles: Roles, format: Format, options: ReadOptions
     if picked or "value" in roles:
         columns = picked or [roles["value"]]
         scale = _coverage_scale(table.keys[columns[0]]) if picked else None
-    elif not (columns := _marked(table, free, "log2")):
+    elif not (columns := _marked_log_ratios(table, free)):
         columns, scale = _unmarked_values(table, roles, free, options, notes)
     if "sample" in roles and len(columns) > 1:
         raise InputError(
@@ -72,7 +79,8 @@ def find_values(table: Table, roles: Roles, format: Format, options: ReadOptions
             " choose with --column value=NAME"
         )
 
-    samples = _sample_names(table, columns, COVERAGE_COLUMNS.get(scale or "", "log2"))
+    is_marked = scale or picked or columns == _marked(table, columns, "log2")
+    samples = _sample_names(table, columns, COVERAGE_COLUMNS.get(scale or "", "log2") if is_marked else "")
     free = [column for column in free if column not in samples]
     values = Values(samples, scale, _signals(table, free, shared_only=len(samples) > 1), notes=notes)
     for signal in {"baf", "count", "depth"} - {*values.signals, COVERAGE_COLUMNS.get(scale or "")}:
@@ -87,6 +95,18 @@ def find_values(table: Table, roles: Roles, format: Format, options: ReadOptions
             table, [column for column in free if column not in values.all_columns()], values
         )
     return values
+
+
+def _marked_log_ratios(table: Table, free: list[int]) -> list[int]:
+    """The columns such as `A_log2`. Beside samples without such a mark, `LRR-1` is a sample's whole name."""
+    marked = _marked(table, free, "log2")
+    if all(re.fullmatch("lrr[0-9]+", table.keys[column]) for column in marked) and any(
+        look_like_log_ratios(table.top(column)) and not _is_annotation(table, column)
+        for column in free
+        if marked and column not in marked
+    ):
+        return []
+    return marked
 
 
 def _unmarked_values(
@@ -131,7 +151,9 @@ def _is_annotation(table: Table, column: int) -> bool:
     if not names.names_annotation(name):
         return False
     top = cells.numbers_among(table.top(column))
-    if not name or table.keys[column] in names.SIGNED_ANNOTATIONS or (table.top(column) and not top):
+    if not name or table.keys[column] in names.ALLELE_DIFFERENCES or (table.top(column) and not top):
+        return True
+    if table.keys[column] in names.SIGNED_ANNOTATIONS and _is_derived(table, column):
         return True
     scattered = table.scattered(column)
     if not look_like_log_ratios(scattered):
@@ -140,6 +162,19 @@ def _is_annotation(table: Table, column: int) -> bool:
     numbers = sorted(cells.numbers_among(scattered))
     low, high = numbers[len(numbers) // 50], numbers[len(numbers) * 4 // 5]
     return names.names_alleles(name) and low > -0.15 and high > 0.4
+
+
+def _is_derived(table: Table, column: int) -> bool:
+    """Whether a column moves in steps, as a fitted level does, or follows another, as a z-score does."""
+    for other in range(len(table.names)):
+        pairs = (cells.numbers_among([row[column], row[other]]) for row in table.rows)
+        steps = np.diff(np.reshape([pair for pair in pairs if len(pair) == 2], (-1, 2)), axis=0).T
+        if other == column and 2 * np.count_nonzero(steps[0]) <= len(steps[0]):
+            return True
+        lengths = np.linalg.norm(steps, axis=1)
+        if other != column and abs(steps[0] @ steps[1]) > _CORRELATION_OF_DERIVED * lengths.prod():
+            return True
+    return False
 
 
 def _signals(table: Table, free: list[int], *, shared_only: bool) -> dict[str, int]:
