@@ -4,6 +4,7 @@ import gzip
 import pickle
 import random
 import shutil
+import warnings
 
 import polars as pl
 import pytest
@@ -440,3 +441,12 @@ class TestRealReads:
         ours = alleles["ref_count"] + alleles["alt_count"]
         assert alleles.height > 50
         assert (ours - theirs).abs().sum() < 0.03 * theirs.sum()
+
+
+def test_captured_reads_without_targets_get_a_warning(tmp_path, bam):
+    pc.simulate_reads(tmp_path, panel=True, reads=50_000, normals=0)
+    with pytest.warns(UserWarning, match="give the captured regions as --targets"):
+        pc.coverage(tmp_path / "tumour.bam")
+    with warnings.catch_warnings(action="error"):
+        pc.coverage(tmp_path / "tumour.bam", targets=tmp_path / "panel.bed")
+        pc.coverage(bam)

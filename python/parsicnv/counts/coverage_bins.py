@@ -22,6 +22,8 @@ BIN_SIZES = (1_000, 2_000, 5_000, 10_000, 20_000, 50_000, 100_000, 200_000, 500_
 READS_PER_BIN = 200
 # Captured fragments reach this far beyond a target, and would swamp the off-target reads.
 TARGET_MARGIN = 500
+# Capture enriches a target by more than this factor.
+_PILE = 10
 
 # Alternative haplotypes, patches, decoys and unplaced scaffolds, as UCSC, the GRC and the 1000 Genomes
 # Project name them. Their reads belong to other places, or to none that is known.
@@ -167,10 +169,16 @@ def refuse_missed_targets(finest: Bins, counts: ReadCounts) -> None:
     share = on_target.sum() / max(counts.sum(), 1)
     piles = np.sort(off_target)[-len(on_target) :]
     # The added reads keep the chance clusters of a very shallow genome from passing for piles.
-    piled_elsewhere = 4 * piles.sum() > counts.sum() and np.median(piles) > 10 * np.median(on_target) + 4
+    piled_elsewhere = 4 * piles.sum() > counts.sum() and np.median(piles) > _PILE * np.median(on_target) + 4
     if piled_elsewhere or not share:
         raise InputError(
             f"only {share:.1%} of the reads lie on the targets"
             f"{', and the others pile up elsewhere' if piled_elsewhere else ''};"
             " the targets belong to another genome build or another panel"
         )
+
+
+def looks_captured(counts: ReadCounts) -> bool:
+    """Whether a quarter of the reads lie in piles, far above the usual small bin that has any."""
+    reads = counts[counts > 0]
+    return bool(4 * reads[reads > _PILE * np.median(reads)].sum() > reads.sum())

@@ -11,6 +11,7 @@ from parsicnv._core import ReadCounts
 from parsicnv.counts.coverage_bins import (
     Bins,
     Regions,
+    looks_captured,
     place_targets,
     refuse_missed_targets,
     refuse_past_end,
@@ -113,6 +114,12 @@ class _Counter:
             if targets is not None:
                 with naming_file(self.leader.path):
                     refuse_missed_targets(finest.bins, finest.counts.usable)
+            elif looks_captured(finest.counts.usable):
+                warnings.warn(
+                    f"{self.leader.path}: many reads lie in piles, as in an exome or a panel; give the"
+                    " captured regions as --targets",
+                    stacklevel=2,
+                )
             size = size or regions.size_for_depth(finest.bins, finest.counts.usable)
         bins = regions.bins(int(size))
         columns = self.axis.frame(bins)
