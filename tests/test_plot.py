@@ -448,3 +448,11 @@ pc.plot.save(pc.plot.genome(result), "genome.png")
 assert "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_one_samples_amplification_does_not_flatten_the_others_genomes():
+    flat = pc.simulate("flat", 1000, sample="flat")
+    amplified = flat.with_columns(sample=pl.lit("high"), log2=pl.col("log2") + 5 * (pl.col("chrom") == "7"))
+    apart = pc.plot.genome(pl.concat([flat, amplified]))
+    together = pc.plot.stack({"flat": flat, "high": amplified})
+    assert apart.get_ylim()[1] < 2 < 5 < together.get_ylim()[1]

@@ -9,11 +9,12 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from parsicnv.analysis import recurrence
 from parsicnv.analysis.inputs import as_regions
+from parsicnv.data.frames import Samples
 from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError
 from parsicnv.plot.canvas import WIDE, axes_for, label, legend, points_across, swatch
 from parsicnv.plot.colors import COLORS, LIGHT, MUTED
-from parsicnv.plot.inputs import Names, checked_genes, numbers, table_of
+from parsicnv.plot.inputs import checked_genes, numbers, table_of
 from parsicnv.plot.labels import asked_genes, draw_labels, labels_at, with_headroom
 from parsicnv.plot.pixels import highest_by_column
 from parsicnv.plot.places import Place
@@ -26,7 +27,7 @@ def frequency(
     place: Place | None = None,
     *,
     genes: pl.DataFrame | None = None,
-    labels: Names = None,
+    labels: Samples = None,
     extreme: bool = False,
     n_samples: int | None = None,
     max_q: float = 0.05,

@@ -7,14 +7,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 
 from parsicnv.analysis.inputs import Calls, as_segments
-from parsicnv.data.frames import NEUTRAL
+from parsicnv.data.frames import NEUTRAL, Samples
 from parsicnv.data.genes import probe_genes
 from parsicnv.data.sample import Floats, Indices
 from parsicnv.errors import InputError
 from parsicnv.options import check_number
 from parsicnv.plot.canvas import LARGE, SMALL, WIDE, axes_for, beside, color_bar, label, plain, points_across
 from parsicnv.plot.colors import COLORS, DARK, INK, LIGHT, MUTED, RULE
-from parsicnv.plot.inputs import Names, as_names, checked_genes, choose, numbers, sample_names, state_codes
+from parsicnv.plot.inputs import as_names, checked_genes, choose, numbers, sample_names, state_codes
 from parsicnv.plot.labels import asked_genes
 from parsicnv.plot.pixels import touched_columns
 from parsicnv.plot.places import Place
@@ -39,14 +39,14 @@ _STRIP_WIDTH, _DENDROGRAM_WIDTH = 11, 45
 def heatmap(
     calls: Calls,
     place: Place | None = None,
-    samples: Names = None,
+    samples: Samples = None,
     *,
     sample: str | None = None,
     cluster: bool | None = None,
     sample_sheet: pl.DataFrame | None = None,
-    columns: Names = None,
+    columns: Samples = None,
     genes: pl.DataFrame | None = None,
-    labels: Names = None,
+    labels: Samples = None,
     limit: float = 1.0,
     ax: Axes | None = None,
 ) -> Axes:

@@ -10,7 +10,15 @@ import polars as pl
 
 from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.inputs import as_segments
-from parsicnv.data.frames import SEGMENT_SCHEMA, STATE, Probes, chosen_samples, natural_key, require_columns
+from parsicnv.data.frames import (
+    SEGMENT_SCHEMA,
+    STATE,
+    Probes,
+    Samples,
+    chosen_samples,
+    natural_key,
+    require_columns,
+)
 from parsicnv.data.genes import probe_genes
 from parsicnv.data.layout import extents
 from parsicnv.data.probes import as_probes
@@ -20,7 +28,6 @@ from parsicnv.results.result import Result
 
 # A source is a result; probes that are not called yet; or any tool's segments, with `state` and `n_probes`.
 type Source = Result | Probes
-type Names = str | Iterable[str] | None
 
 MAX_STACKED = 24
 
@@ -57,7 +64,7 @@ class Profile:
         return "copy_number" in self.segments.columns and self.segments["copy_number"].count() > 0
 
 
-def profiles(source: Source, samples: Names, most: int) -> list[Profile]:
+def profiles(source: Source, samples: Samples, most: int) -> list[Profile]:
     probes, segments = _frames(source)
     listing = source.samples if isinstance(source, Result) else segments if probes.is_empty() else probes
     names = sample_names(listing)
@@ -88,7 +95,7 @@ def allele_sites(source: Source, probes: pl.DataFrame, name: str) -> pl.DataFram
     return sites.select("chrom", "start", "end", "baf").drop_nulls()
 
 
-def as_names(names: Names, one: str | None = None) -> list[str] | None:
+def as_names(names: Samples, one: str | None = None) -> list[str] | None:
     """One name or several as a list. `one` is a plot's `sample`, which may stand in for its `samples`."""
     if names is not None and one is not None:
         raise InputError("give either sample or samples, not both")
@@ -98,7 +105,7 @@ def as_names(names: Names, one: str | None = None) -> list[str] | None:
     )
 
 
-def choose(names: Sequence[str], samples: Names, most: int) -> list[str]:
+def choose(names: Sequence[str], samples: Samples, most: int) -> list[str]:
     """The samples asked for, in that order, or else all. A plot has room for `most` of them."""
     asked = as_names(samples)
     present = chosen_samples(names, asked)

@@ -8,11 +8,12 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from parsicnv.analysis.inputs import with_class
+from parsicnv.data.frames import Samples
 from parsicnv.data.intervals import Axis
 from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import plain, points_across, text_points
 from parsicnv.plot.colors import INK, MUTED
-from parsicnv.plot.inputs import Names, as_names, genes_and_exons
+from parsicnv.plot.inputs import as_names, genes_and_exons
 from parsicnv.plot.ruler import Ruler
 
 _MAX_LABELS, _MAX_GENES_NAMED = 12, 3
@@ -32,7 +33,7 @@ class Label(NamedTuple):
     """The height to which its line leads. Below 0 it stands at the bottom, and otherwise at the top."""
 
 
-def asked_genes(genes: pl.DataFrame | None, labels: Names) -> pl.DataFrame | None:
+def asked_genes(genes: pl.DataFrame | None, labels: Samples) -> pl.DataFrame | None:
     """The genes that `labels` names, in any letter case, or None if the choice is left to the plot."""
     if (names := as_names(labels)) is None:
         return None

@@ -6,15 +6,18 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
+from parsicnv.data.frames import Samples
 from parsicnv.errors import InputError
 from parsicnv.plot.canvas import add_panel, axes_for, label, legend, plain, room_of, swatch
 from parsicnv.plot.colors import RULE, STAGE_COLORS
 from parsicnv.plot.fits import COVARIATES, bias_reach
-from parsicnv.plot.inputs import Names, as_names, choose, sample_names
+from parsicnv.plot.inputs import as_names, choose, sample_names
 from parsicnv.results.result import Result
 
 
-def bias(result: Result, samples: Names = None, *, sample: str | None = None, ax: Axes | None = None) -> Axes:
+def bias(
+    result: Result, samples: Samples = None, *, sample: str | None = None, ax: Axes | None = None
+) -> Axes:
     """Each sample's noise, and its log-ratios against GC and the like, before and after normalising.
 
     A curve is the median distance of the bins from their segments' levels, so real changes do not bend it.

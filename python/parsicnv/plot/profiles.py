@@ -9,15 +9,15 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from parsicnv.analysis.annotation import checked_features
-from parsicnv.data.frames import STATES, natural_key
+from parsicnv.data.frames import STATES, Samples, natural_key
 from parsicnv.errors import InputError
 from parsicnv.options import check_number
 from parsicnv.plot.alleles import draw_allele_fractions, draw_copy_numbers
 from parsicnv.plot.canvas import WIDE, axes_for, label, legend, panels, plain, points_across, share_x, swatch
 from parsicnv.plot.colors import COLORS
 from parsicnv.plot.features import GeneTrack, draw_ideogram
-from parsicnv.plot.inputs import MAX_STACKED, Names, Profile, Source, as_names, known_genes, profiles
-from parsicnv.plot.labels import asked_genes, draw_labels, gene_labels, with_headroom
+from parsicnv.plot.inputs import MAX_STACKED, Profile, Source, as_names, known_genes, profiles
+from parsicnv.plot.labels import Label, asked_genes, draw_labels, gene_labels, with_headroom
 from parsicnv.plot.places import Place
 from parsicnv.plot.ruler import Ruler
 from parsicnv.plot.scales import shown_range
@@ -38,11 +38,11 @@ class _Track(NamedTuple):
 
 def genome(
     source: Source,
-    samples: Names = None,
+    samples: Samples = None,
     *,
     sample: str | None = None,
     genes: pl.DataFrame | None = None,
-    labels: Names = None,
+    labels: Samples = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -62,11 +62,11 @@ def genome(
 def stack(
     sources: Mapping[str, Source] | Source,
     place: Place | None = None,
-    samples: Names = None,
+    samples: Samples = None,
     *,
     sample: str | None = None,
     genes: pl.DataFrame | None = None,
-    labels: Names = None,
+    labels: Samples = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -76,10 +76,18 @@ def stack(
     ruler = ruler_over(shown, place, genes)
     asked = asked_genes(genes, labels)
     found = [gene_labels(profile.segments, genes, asked, ruler) for profile in shown]
-    limits = y_limits(shown, ruler, ylim)
-    if ylim is None:
-        limits = with_headroom(limits, [one for own in found for one in own])
-    tracks = [_tracks(profile, ruler, limits, 2.56 if len(shown) == 1 else 1.7) for profile in shown]
+
+    def limits(compared: Sequence[Profile], named: Sequence[Label]) -> tuple[float, float]:
+        plain_limits = y_limits(compared, ruler, ylim)
+        return with_headroom(plain_limits, named) if ylim is None else plain_limits
+
+    # Over a whole genome, one sample's amplification would flatten the profiles of all the others.
+    is_shared = isinstance(sources, Mapping) or place is not None
+    shared = limits(shown, [one for own in found for one in own]) if is_shared else None
+    tracks = [
+        _tracks(profile, ruler, shared or limits([profile], own), 2.56 if len(shown) == 1 else 1.7)
+        for profile, own in zip(shown, found, strict=True)
+    ]
     groups = _draw(tracks, ruler, ax)
     for (row, *_), profile, own in zip(groups, shown, found, strict=True):
         label(row, plain(profile.name))
@@ -91,12 +99,12 @@ def stack(
 def region(
     source: Source,
     place: Place,
-    samples: Names = None,
+    samples: Samples = None,
     *,
     sample: str | None = None,
     bands: pl.DataFrame | None = None,
     genes: pl.DataFrame | None = None,
-    labels: Names = None,
+    labels: Samples = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -158,7 +166,7 @@ def y_limits(shown: Sequence[Profile], ruler: Ruler, ylim: Limits) -> tuple[floa
     return shown_range(*([frame["log2"].to_numpy() for frame in kind] for kind in frames))
 
 
-def _profiles_of_all(sources: Mapping[str, Source] | Source, samples: Names) -> list[Profile]:
+def _profiles_of_all(sources: Mapping[str, Source] | Source, samples: Samples) -> list[Profile]:
     if not isinstance(sources, Mapping):
         return profiles(sources, samples, MAX_STACKED)
     found = [
