@@ -141,7 +141,7 @@ impl Default for Settings {
             neutral_spread: 0.02,
             bias_per_sd: 0.12,
             most_biased_sd: 0.5,
-            neutral_waves: 2.0,
+            neutral_waves: 3.0,
             band_spreads: 3.0,
             neutral_step_share: 0.2,
             focal_lengths: 20.0,
