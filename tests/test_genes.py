@@ -66,6 +66,17 @@ def test_genes_equal_a_count_of_bases(edges, levels, gene_rows):
         assert row["state"] == (state_of(row["log2"]) if hits else None)
 
 
+def test_a_gene_between_two_segments_takes_what_they_agree_on():
+    segments = segments_from(
+        [("1", 10, 20), ("1", 30, 40), ("1", 50, 60), ("2", 10, 20)], [1.5, 0.5, 0.01, -0.02]
+    )
+    places = [("1", 2, 5), ("1", 22, 25), ("1", 42, 45), ("1", 62, 65), ("2", 2, 5), ("2", 22, 25)]
+    found = pc.genes(segments, regions(places))
+    assert found["log2"].to_list() == [None, 0.5, None, None, None, None]
+    assert found["breakpoint"].to_list() == [False, True, True, False, False, False]
+    assert pc.genes(segments.head(2), regions(places[1:2]))["state"].to_list() == [None]
+
+
 def test_a_call_on_too_little_of_a_gene_does_not_count():
     segments = segments_from([("1", 0, 10), ("1", 10, 100)], [1.5, 0.01])
     gene = regions([("1", 5, 55)], name="G")

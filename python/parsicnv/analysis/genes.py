@@ -10,7 +10,7 @@ from parsicnv.analysis.inputs import Calls, as_segments, by_sample, in_genome_or
 from parsicnv.data.frames import NEUTRAL
 from parsicnv.data.genes import listed_names, probe_genes
 from parsicnv.data.intervals import Axis, Spans, runs
-from parsicnv.data.sample import Indices
+from parsicnv.data.sample import Indices, Mask
 from parsicnv.errors import InputError
 from parsicnv.options import check_choice, check_number
 from parsicnv.results.result import Result
@@ -25,8 +25,8 @@ def genes(calls: Calls, features: pl.DataFrame | None = None, *, overlap: float 
     """One row for each sample and gene, with the `log2`, `state`, `class` and copy numbers of its segment.
 
     A gene with a breakpoint inside takes its most extreme call, so a deleted exon shows. `covered` is the
-    share of the gene in that segment, and `breakpoint` says that it lies in several. A gene that no segment
-    reaches has nulls.
+    share of the gene in that segment, and `breakpoint` says that it lies in several. A gene in the gap
+    between two segments takes the milder if both have one state. Other genes without a segment have nulls.
 
     Args:
         calls: A result, or any tool's segments.
@@ -70,12 +70,19 @@ def genes_by_sample(
         raise InputError("there are no segments: the table is empty")
     table, axis = gene_table(calls, features, segments), Axis()
     spans = axis.place(table)
+    # In a list of the calls alone, what lies between two of them is no gap between probes.
+    lists_neutral = (segments["state"] == "neutral").any()
     for sample, own in by_sample(segments).items():
         rows, covered, n_segments = _deciding_segments(spans, own, axis, overlap)
-        values = own.select(name for name in _FROM_SEGMENT if name in own.columns)
+        has_breakpoint = n_segments > 1
+        if lists_neutral:
+            unreached = np.flatnonzero(n_segments == 0)
+            rows[unreached], has_breakpoint[unreached] = _flanking_segments(spans[unreached], own, axis)
+        taken = pl.col(name for name in _FROM_SEGMENT if name in own.columns)
+        values = own.select_seq(taken.gather(pl.Series(rows).replace(-1, None)))
         described = table.select_seq(pl.lit(sample).alias("sample"), pl.all())
-        yield described.hstack(values[pl.Series(rows).replace(-1, None)]).hstack(
-            [pl.Series("covered", covered / spans.length), pl.Series("breakpoint", n_segments > 1)]
+        yield described.hstack(values).hstack(
+            [pl.Series("covered", covered / spans.length), pl.Series("breakpoint", has_breakpoint)]
         )
 
 
@@ -121,3 +128,15 @@ def _deciding_segments(
         best = ranked[runs(gene[ranked]).end - 1]
         rows[gene[best]], covered[gene[best]] = segment[best], bases[best]
     return rows, covered, n_segments
+
+
+def _flanking_segments(genes: Spans, segments: pl.DataFrame, axis: Axis) -> tuple[Indices, Mask]:
+    """For genes that no segment reaches: the row of the milder neighbour or -1, and whether there are two."""
+    spans = axis.place(segments)
+    order = spans.order()
+    following = np.searchsorted(spans.start[order], genes.start)
+    left, right = order[np.maximum(following - 1, 0)], order[np.minimum(following, len(order) - 1)]
+    is_flanked = (left != right) & (spans.chrom[left] == genes.chrom) & (spans.chrom[right] == genes.chrom)
+    states, size = state_codes(segments["state"]), segments["log2"].abs().fill_null(0).to_numpy()
+    milder = np.where(size[left] <= size[right], left, right)
+    return np.where(is_flanked & (states[left] == states[right]), milder, -1), is_flanked

@@ -50,7 +50,7 @@ def _print_readings(readings: list[str], warnings: list[str]) -> None:
 
 def _print_samples(samples: pl.DataFrame) -> None:
     for row in samples.head(_SHOWN).iter_rows(named=True):
-        say(_sample_line(row))
+        say(_sample_line(row, in_cohort=samples.height > 1))
     if samples.height > _SHOWN:
         say(f"... and {counted(samples.height - _SHOWN, 'more sample')}")
     raised = samples["qc_flags"].str.split(", ")
@@ -59,7 +59,7 @@ def _print_samples(samples: pl.DataFrame) -> None:
             say(f"flag '{name}' on {listed(flagged, _SHOWN)}: {flag.meaning}")
 
 
-def _sample_line(row: dict[str, Any]) -> str:
+def _sample_line(row: dict[str, Any], *, in_cohort: bool) -> str:
     flags = (row["qc_flags"] or "").split(", ")
     if "failed" in flags:
         return f"{row['sample']}: failed"
@@ -69,7 +69,10 @@ def _sample_line(row: dict[str, Any]) -> str:
     parts.append(f"baseline at {row['shift']:+z.2f}")
     if "doubtful baseline" in flags:
         rival, chance = row["rival_shift"], row["rival_probability"]
-        parts[-1] += f", or else at {rival:+.2f} (probability {chance:.0%}; if so, pass --center {rival:.2f})"
+        advice = "call it alone, into another folder, with" if in_cohort else "pass"
+        parts[-1] += (
+            f", or else at {rival:+.2f} (probability {chance:.0%}; if so, {advice} --center {rival:.2f})"
+        )
     if row.get("sex"):
         parts.append(row["sex"])
     parts += [f"{fact} {row[fact]:.2f}" for fact in ("purity", "ploidy") if row.get(fact) is not None]
