@@ -107,3 +107,23 @@ def test_mistakes_are_named(cli, files, arguments, message, tmp_path, monkeypatc
     monkeypatch.chdir(files)
     assert message in cli("plot", *arguments.split(), "-o", tmp_path / "plot.png", status=1).err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "flags"),
+    [
+        ("gistic.txt", "ID chrom start end Num_Probes Segment_Mean\nP7 1 1 9000 20 0.5\n", []),
+        ("gdc.seg.txt", "GDC_Aliquot Chromosome Start End Copy_Number\nP7 1 1 9000 3\n", []),
+        ("ratios.seg", "ID chrom start end value\n" + "P7 1 1 9000 1.5\n" * 9, ["--scale", "linear"]),
+        ("P7.cna.seg", "chr start end P7.copy.number P7.event P7.logR\n1 1 9000 2 NEUT -0.1\n", []),
+    ],
+)
+def test_a_file_is_known_as_segments_or_probes_by_its_content(cli, tmp_path, name, text, flags):
+    (tmp_path / name).write_text(text.replace(" ", "\t"))
+    cli("plot", tmp_path / name, "-o", tmp_path / "plot.svg", *flags)
+    assert "P7" in text_of(tmp_path / "plot.svg")
+
+
+def test_counts_must_be_called_before_they_are_plotted(cli, tmp_path):
+    (tmp_path / "a.tsv").write_text("chrom\tstart\tend\tcount\n1\t0\t1000\t250\n")
+    assert "holds coverage" in cli("plot", tmp_path / "a.tsv", "-o", tmp_path / "a.png", status=1).err

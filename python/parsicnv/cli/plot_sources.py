@@ -1,15 +1,22 @@
 """The kinds of `parsicnv plot`, and how each reads what it draws."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Final, NamedTuple
 
 import polars as pl
 
+from parsicnv.counts.coverage import is_alignment_file
 from parsicnv.errors import InputError
 from parsicnv.files.tsv import from_text
-from parsicnv.io import ReadOptions, read_input, read_segments, read_table
+from parsicnv.io import ReadOptions, read_input, read_table
+from parsicnv.io.read.advice import advising_flags
+from parsicnv.io.read.formats.base import Traits
+from parsicnv.io.read.formats.registry import holds_segments
+from parsicnv.io.read.scales import to_log2
+from parsicnv.io.read.segments import read_segment_file
+from parsicnv.io.read.tables import open_table
+from parsicnv.io.table import Source, naming_file
 from parsicnv.methods.registry import load_model
 from parsicnv.plot.inputs import MAX_STACKED, choose
 from parsicnv.results.folder import ResultFolder, load_result
@@ -20,19 +27,36 @@ class Request(NamedTuple):
     path: Path
     samples: list[str] | None
     reading: ReadOptions
-    """How to read a file of probes."""
-
-
-_SEGMENT_FILE = re.compile(r"(\.seg|\.cns|segments\.tsv)(\.gz)?$", re.IGNORECASE)
+    """How to read a file of probes or segments."""
 
 
 def _profile(request: Request) -> object:
     if request.path.is_dir():
         return _result(request)
-    if _SEGMENT_FILE.search(request.path.name):
-        segments = read_segments(request.path)
+    if _is_segment_file(request):
+        segments = _segments(request)
         return segments if "n_probes" in segments.columns else segments.with_columns(n_probes=0)
-    return read_input(request.path, request.reading).probes
+    probes = read_input(request.path, request.reading).probes
+    if "log2" not in probes.columns:
+        raise InputError(f"{request.path} holds coverage; give it to `parsicnv call`, and plot the result")
+    return probes
+
+
+def _is_segment_file(request: Request) -> bool:
+    # A pipe can be read only once, so it is taken for probes.
+    if request.reading.format or not request.path.is_file() or is_alignment_file(request.path):
+        return False
+    with advising_flags(), naming_file(request.path):
+        table = open_table(Source.of(request.path), sheet=request.reading.sheet)
+        return holds_segments(Traits(table, request.path))
+
+
+def _segments(request: Request) -> pl.DataFrame:
+    with advising_flags():
+        segments = read_segment_file(request.path, request.reading).segments
+    if "log2" in segments.columns or "copy_number" not in segments.columns:
+        return segments
+    return segments.with_columns(log2=to_log2(pl.col("copy_number"), "copies"))
 
 
 def _result(request: Request) -> object:
@@ -42,7 +66,7 @@ def _result(request: Request) -> object:
 def _cohort(request: Request) -> object:
     """The segments and figures of all samples. The plots of a cohort need none of their probes."""
     if not request.path.is_dir():
-        return read_segments(request.path)
+        return _segments(request)
     folder = ResultFolder(request.path)
     # A filter marks the probes of the calls that it leaves out, for which the segments stand in.
     return Result(folder.segments, folder.segments, folder.samples)

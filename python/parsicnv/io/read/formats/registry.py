@@ -51,10 +51,10 @@ def recognise(file: Traits) -> Format:
         raise InputError("this is CNVkit's pooled reference; give the normals' own coverage files instead")
     if file.has_suffix(r"(per-base|quantized|thresholds)\.bed"):
         raise InputError("of mosdepth's files only .regions.bed.gz has the depth of bins or targets")
-    if _holds_segments(file):
+    if holds_segments(file):
         raise InputError(
-            "this file holds segments, not probes; read it with read_segments, or give it to annotate,"
-            " compare or frequency"
+            "this file holds segments, not probes; read it with read_segments, or give it to genes,"
+            " export, plot or another command that takes calls"
         )
     if file.has_shape("t[ti]i") and not file.starts_with_locations:
         raise InputError("this file gives the places of markers and no values; it can serve as --probe-map")
@@ -63,10 +63,11 @@ def recognise(file: Traits) -> Format:
     return first_match(FORMATS.values(), file)
 
 
-def _holds_segments(file: Traits) -> bool:
+def holds_segments(file: Traits) -> bool:
     return (
         file.has_columns("segmean|segmentmean|nummark|numpointscopyratio")
         or file.has_columns("probes|nprobes", "log2", "start", "end")
+        or file.has_columns("nmajor|nmaj1a|minorcn|nprobes", "endpos|endpositionbp")
         or (file.has_suffix("seg|cns") and not bins.ICHORCNA.matches(file))
         or (file.has_shape("..iiin") and not counts.MOSDEPTH.matches(file))
         or file.starts_with(r"\S+\s+numsnp=")
