@@ -167,3 +167,17 @@ def test_a_few_segments_that_could_be_plain_ratios_get_a_warning(tmp_path):
 def test_genes_are_named_by_their_symbols(tmp_path, text):
     (path := tmp_path / "genes.txt").write_text(text)
     assert pc.read_features(path)["chrom", "start", "end", "name"].rows() == [("chr17", 100, 900, "ERBB2")]
+
+
+def test_a_segment_without_a_value_does_not_stop_the_analyses(tmp_path):
+    rows = "S 1 1 9000 20 0.5\nS 2 1 9000 0 NA\nS 3 1 9000 20 0\n"
+    (path := tmp_path / "a.seg").write_text("ID chrom loc.start loc.end num.mark seg.mean\n" + rows)
+    with pytest.warns(UserWarning, match="left out 1 segments without a value"):
+        segments = pc.read_segments(path)
+    assert pc.frequency(segments).track["n_gain"].sum() == 1
+
+
+def test_ascats_segments_are_not_taken_for_probes(tmp_path):
+    (path := tmp_path / "a.txt").write_text("sample chr startpos endpos nMajor nMinor\nA 1 1 9000 2 1\n")
+    with pytest.raises(pc.InputError, match="holds segments"):
+        pc.read_probes(path)

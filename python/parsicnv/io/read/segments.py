@@ -108,8 +108,8 @@ def _read_table(file: Traits, options: ReadOptions, threshold: float) -> pl.Data
     frame = (
         frame.drop("state", strict=False) if state is None else frame.with_columns(state=state.cast(STATE))
     )
-    if frame.height and "state" in frame.columns and not frame["state"].count():
-        raise InputError("no segment has a value, a copy number or a call")
+    if "state" in frame.columns:
+        frame = _without_unmeasured(frame, file.path)
     if "genes" in frame.columns:
         frame = frame.with_columns(pl.when(~cells.missing(pl.col("genes"))).then("genes"))
     further = [name for name in _FURTHER_COLUMNS if name in frame.columns and frame[name].count()]
@@ -147,6 +147,16 @@ def _read_rows(file: Traits, format: Format, roles: Roles, options: ReadOptions)
             f"{file.path}: left out {count} segments without probes that end before they start", stacklevel=5
         )
     return frame
+
+
+def _without_unmeasured(frame: pl.DataFrame, path: FilePath) -> pl.DataFrame:
+    """Callers list the stretches that they could not measure, and these are no segments."""
+    if frame.height and not frame["state"].count():
+        raise InputError("no segment has a value, a copy number or a call")
+    measured = frame.filter(pl.any_horizontal(pl.col("^(state|log2)$").is_not_null()))
+    if count := frame.height - measured.height:
+        warnings.warn(f"{path}: left out {count:,} segments without a value", stacklevel=5)
+    return measured
 
 
 def _with_copy_numbers(frame: pl.DataFrame) -> pl.DataFrame:
