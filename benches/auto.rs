@@ -25,10 +25,11 @@ fn calls(criterion: &mut Criterion) {
             let offsets: Vec<usize> = (0..=CHROMOSOMES).map(|number| number * size / CHROMOSOMES).collect();
             let profile = Profile::new(&values, None, &offsets).unwrap();
             let probes = Probes::new(profile, &positions, &[true; CHROMOSOMES]).unwrap();
-            let (settings, mut probabilities) = (Settings::default(), vec![0.0; 3 * size]);
+            let (settings, monitor) = (Settings::default(), Monitor::default());
+            let [loss, neutral, gain] = &mut [(); 3].map(|()| vec![0.0; size]);
             group.sample_size(10).throughput(Throughput::Elements(size as u64));
             group.bench_function(BenchmarkId::from_parameter(size), |bencher| {
-                bencher.iter(|| auto::call(&probes, None, &settings, &mut probabilities, &Monitor::default()))
+                bencher.iter(|| auto::call(&probes, None, &settings, [loss, neutral, gain], &monitor))
             });
         }
         group.finish();

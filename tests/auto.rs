@@ -15,12 +15,13 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use reference::Step;
 
-fn call(profile: Profile, monitor: &Monitor) -> parsicnv::Result<(Calls, Vec<f64>)> {
+fn call(profile: Profile, monitor: &Monitor) -> parsicnv::Result<(Calls, [Vec<f64>; 3])> {
     let positions: Vec<i64> = (0..profile.values().len() as i64).map(|i| i * i).collect();
     let autosomal = vec![true; profile.sequences().len()];
     let probes = Probes::new(profile, &positions, &autosomal)?;
-    let mut probabilities = vec![0.0; 3 * positions.len()];
-    Ok((auto::call(&probes, None, &Settings::default(), &mut probabilities, monitor)?, probabilities))
+    let mut probabilities = [(); 3].map(|()| vec![0.0; positions.len()]);
+    let [loss, neutral, gain] = &mut probabilities;
+    Ok((auto::call(&probes, None, &Settings::default(), [loss, neutral, gain], monitor)?, probabilities))
 }
 
 fn noisy(levels: impl Iterator<Item = f64>, sd: f64, seed: u64) -> Vec<f64> {
@@ -172,7 +173,7 @@ proptest! {
             prop_assert!((segment.earliest..=segment.latest).contains(&segment.start));
         }
         for probe in 0..values.len() {
-            let chances = [0, 1, 2].map(|state| probabilities[state * values.len() + probe]);
+            let chances = [0, 1, 2].map(|state| probabilities[state][probe]);
             prop_assert!(chances.iter().all(|chance| (0.0..=1.0).contains(chance)), "{chances:?}");
             prop_assert!((chances.iter().sum::<f64>() - 1.0).abs() < 1e-9, "{chances:?}");
         }

@@ -18,8 +18,8 @@ fn main() -> parsicnv::Result<()> {
     let (offsets, is_autosome) = ([0, PROBES / 2, PROBES], [true, true]);
 
     let probes = Probes::new(Profile::new(&log_ratios, None, &offsets)?, &positions, &is_autosome)?;
-    let mut probabilities = vec![0.0; 3 * PROBES];
-    let calls = auto::call(&probes, None, &Settings::default(), &mut probabilities, &Monitor::default())?;
+    let [loss, neutral, gain] = &mut [(); 3].map(|()| vec![0.0; PROBES]);
+    let calls = auto::call(&probes, None, &Settings::default(), [loss, neutral, gain], &Monitor::default())?;
 
     for segment in &calls.segments {
         let (start, state, level) = (segment.start, segment.state, segment.level);

@@ -21,7 +21,8 @@
 //! let values: Vec<f64> = (0..300).map(|i| f64::from(i * i).sin() / 10.0 - f64::from(i / 20 == 7)).collect();
 //! let positions: Vec<i64> = (0..300).collect();
 //! let probes = Probes::new(Profile::new(&values, None, &[0, 300])?, &positions, &[true])?;
-//! let calls = auto::call(&probes, None, &Settings::default(), &mut [0.0; 3 * 300], &Monitor::default())?;
+//! let [loss, neutral, gain] = &mut [[0.0; 300]; 3];
+//! let calls = auto::call(&probes, None, &Settings::default(), [loss, neutral, gain], &Monitor::default())?;
 //! let found: Vec<_> = calls.segments.iter().map(|segment| (segment.start, segment.state)).collect();
 //! assert_eq!(found, [(0, State::Neutral), (140, State::Loss), (160, State::Neutral)]);
 //! # Ok::<(), parsicnv::Error>(())
@@ -71,15 +72,18 @@ impl Prior {
 
 /// Calls a sample with the `given` prior, or else with one that is learnt from it.
 ///
-/// `probabilities` gets every probe's chance of a loss, then every probe's of neutral, then of a gain.
+/// `probabilities` get every probe's chance of a loss, of neutral and of a gain.
 pub fn call(
     probes: &Probes,
     given: Option<&Prior>,
     settings: &Settings,
-    probabilities: &mut [f64],
+    probabilities: [&mut [f64]; 3],
     monitor: &Monitor,
 ) -> Result<Calls> {
-    ensure!(probabilities.len() == 3 * probes.len(), "each probe needs three probabilities");
+    ensure!(
+        probabilities.iter().all(|of_state| of_state.len() == probes.len()),
+        "each probe needs three probabilities"
+    );
     ensure!((0.01..=100.0).contains(&settings.sensitivity), "the sensitivity must lie between 0.01 and 100");
     given.map_or(Ok(()), Prior::check)?;
     monitor.expect(2 * probes.len());
@@ -91,10 +95,8 @@ pub fn call(
     let short = ShortFit::new(&study, &broad, &levels, given.map(|prior| &prior.short))?;
     let findings = short.findings()?;
 
-    let (loss, rest) = probabilities.split_at_mut(probes.len());
-    let (neutral, gain) = rest.split_at_mut(probes.len());
     let prior = Prior { broad: broad_prior.clone(), short: short.prior };
-    Calls::new(&study, &levels, &findings, prior, [loss, neutral, gain])
+    Calls::new(&study, &levels, &findings, prior, probabilities)
 }
 
 /// A sample, and what every step needs to know of it.

@@ -21,20 +21,36 @@ pub struct Probes<'a> {
     pub(super) autosomal: &'a [bool],
     positions: &'a [i64],
     ends: Option<&'a [i64]>,
+    skipped: &'a [usize],
     mean_spacing: f64,
 }
 
 impl<'a> Probes<'a> {
     /// `autosomal` says of each sequence whether estimates may rest on it. The baseline is at 0.
     pub fn new(profile: Profile<'a>, positions: &'a [i64], autosomal: &'a [bool]) -> Result<Self> {
+        Self::skipping(profile, positions, &[], autosomal)
+    }
+
+    /// For positions and ends that also list probes which the profile leaves out, so that they need no copy.
+    /// `skipped` holds, for each of those, the number of the profile's probes before it.
+    pub fn skipping(
+        profile: Profile<'a>,
+        positions: &'a [i64],
+        skipped: &'a [usize],
+        autosomal: &'a [bool],
+    ) -> Result<Self> {
         profile.require_complete()?;
-        ensure!(positions.len() == profile.values().len(), "there must be one position for each probe");
+        ensure!(
+            positions.len() == profile.values().len() + skipped.len() && skipped.is_sorted(),
+            "there must be one position for each probe"
+        );
         ensure!(
             autosomal.len() == profile.sequences().len() && autosomal.contains(&true),
             "each sequence must be marked as autosomal or not, and one at least as autosomal"
         );
-        let probes = Self { profile, depths: None, ends: None, autosomal, positions, mean_spacing: 1.0 };
-        let span = |probes: Range<usize>| positions[probes.end - 1].abs_diff(positions[probes.start]) as f64;
+        let probes =
+            Self { profile, depths: None, ends: None, autosomal, positions, skipped, mean_spacing: 1.0 };
+        let span = |range: Range<usize>| probes.distance(range.start, range.end - 1);
         let steps: usize = probes.autosomes().map(|probes| probes.len() - 1).sum();
         let mean_spacing = probes.autosomes().map(span).sum::<f64>() / steps.max(1) as f64;
         Ok(Self { mean_spacing: mean_spacing.max(1.0), ..probes })
@@ -48,17 +64,27 @@ impl<'a> Probes<'a> {
 
     /// With the position at which each bin ends. Targets and wide bins may then have noise of different shapes.
     pub fn with_ends(self, ends: &'a [i64]) -> Result<Self> {
-        ensure!(ends.len() == self.len(), "there must be one end for each probe");
+        ensure!(ends.len() == self.positions.len(), "there must be one end for each probe");
         Ok(Self { ends: Some(ends), ..self })
     }
 
     /// 0 for a probe or target, and 1 for a wide bin.
     pub(super) fn kind(&self, probe: usize) -> usize {
-        self.ends.map_or(0, |ends| usize::from(ends[probe].abs_diff(self.positions[probe]) >= WIDE_BIN))
+        let row = self.row(probe);
+        self.ends.map_or(0, |ends| usize::from(ends[row].abs_diff(self.positions[row]) >= WIDE_BIN))
+    }
+
+    /// The probe's index into the positions and ends.
+    fn row(&self, probe: usize) -> usize {
+        probe + self.skipped.partition_point(|&before| before <= probe)
+    }
+
+    fn distance(&self, probe: usize, other: usize) -> f64 {
+        self.positions[self.row(probe)].abs_diff(self.positions[self.row(other)]) as f64
     }
 
     pub(super) fn len(&self) -> usize {
-        self.positions.len()
+        self.profile.values().len()
     }
 
     pub(super) fn autosomes(&self) -> impl Iterator<Item = Range<usize>> {
@@ -96,13 +122,13 @@ impl<'a> Probes<'a> {
     /// Half of all breakpoints are taken to fall evenly on the bases, and half evenly between the probes:
     /// arrays and panels put their probes where changes are expected.
     pub(super) fn room_before(&self, probe: usize) -> f64 {
-        0.5 + 0.5 * self.positions[probe].abs_diff(self.positions[probe - 1]) as f64 / self.mean_spacing
+        0.5 + 0.5 * self.distance(probe - 1, probe) / self.mean_spacing
     }
 
     /// The usual distance between neighbours. Unlike the mean, it is that within genes on a panel.
     pub(super) fn median_spacing(&self) -> f64 {
-        let pairs = self.positions.windows(2).step_by(self.len().div_ceil(SPACING_PAIRS));
-        let distances: Vec<_> = pairs.map(|pair| pair[1].abs_diff(pair[0]) as f64).collect();
+        let probes = (1..self.len()).step_by(self.len().div_ceil(SPACING_PAIRS));
+        let distances: Vec<_> = probes.map(|probe| self.distance(probe - 1, probe)).collect();
         if distances.is_empty() { 0.0 } else { crate::stats::median(&distances) }
     }
 }

@@ -1,6 +1,6 @@
 //! Bindings of `parsicnv::auto`.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use parsicnv::auto::broad::grid::PerLevel;
 use parsicnv::auto::short::prior::{Kind, PerHeight};
 use parsicnv::auto::{self, Prior, Probes, Segment, Settings};
@@ -12,10 +12,17 @@ use crate::sample::Sample;
 /// Borrows what a `parsicnv.data.sample.Sample` has beyond its profile.
 #[derive(FromPyObject)]
 struct Layout<'py> {
-    starts: PyReadonlyArray1<'py, i64>,
-    ends: PyReadonlyArray1<'py, i64>,
+    positions: Positions<'py>,
     autosomal: PyReadonlyArray1<'py, bool>,
     is_sequencing: bool,
+}
+
+/// Borrows a `parsicnv.data.sample.Positions`.
+#[derive(FromPyObject)]
+struct Positions<'py> {
+    all_starts: PyReadonlyArray1<'py, i64>,
+    all_ends: PyReadonlyArray1<'py, i64>,
+    skipped: PyReadonlyArray1<'py, usize>,
 }
 
 /// Mirrors a prior of the core crate. Python gets it as a class, and gives any object with the same attributes.
@@ -66,7 +73,7 @@ struct AutoCalls {
     states: Py<PyArray1<u8>>,
     levels: Py<PyArray1<f64>>,
     confidences: Py<PyArray1<f64>>,
-    probabilities: Py<PyArray2<f64>>,
+    probabilities: [Py<PyArray1<f64>>; 3],
     outliers: Py<PyArray1<bool>>,
     broad: BroadPrior,
     short: ShortPrior,
@@ -85,9 +92,10 @@ fn call_auto(
 ) -> PyResult<AutoCalls> {
     let py = sample.py();
     let (arrays, layout): (Sample, Layout) = (sample.extract()?, sample.extract()?);
-    let (starts, ends) = (layout.starts.as_slice()?, layout.ends.as_slice()?);
+    let Positions { all_starts, all_ends, skipped } = &layout.positions;
+    let (profile, starts, ends) = (arrays.profile()?, all_starts.as_slice()?, all_ends.as_slice()?);
     let depths = depths.as_ref().map(|depths| depths.as_slice()).transpose()?;
-    let probes = Probes::new(arrays.profile()?, starts, layout.autosomal.as_slice()?)
+    let probes = Probes::skipping(profile, starts, skipped.as_slice()?, layout.autosomal.as_slice()?)
         .and_then(|probes| probes.with_ends(ends))
         .and_then(|probes| depths.map_or(Ok(probes), |depths| probes.with_depths(depths)))
         .map_err(to_python)?;
@@ -95,9 +103,9 @@ fn call_auto(
     let (settings, prior) = (Settings { sensitivity, ..platform }, model.map(Prior::from));
 
     // NumPy asks for huge pages, which spares most of the page faults.
-    let probabilities = PyArray2::zeros(py, [3, starts.len()], false);
-    let mut writable = probabilities.readwrite();
-    let cells = writable.as_slice_mut()?;
+    let probabilities = [(); 3].map(|()| PyArray1::zeros(py, profile.values().len(), false));
+    let [loss, neutral, gain] = &mut probabilities.each_ref().map(|of_state| of_state.readwrite());
+    let cells = [loss.as_slice_mut()?, neutral.as_slice_mut()?, gain.as_slice_mut()?];
     let calls = runner.run(py, |monitor| auto::call(&probes, prior.as_ref(), &settings, cells, monitor))?;
 
     let segments = || calls.segments.iter();
@@ -110,7 +118,7 @@ fn call_auto(
         states: PyArray1::from_iter(py, segments().map(|segment| segment.state as u8)).unbind(),
         levels: numbers(|segment| segment.level).unbind(),
         confidences: numbers(|segment| segment.confidence).unbind(),
-        probabilities: probabilities.clone().unbind(),
+        probabilities: probabilities.clone().map(Bound::unbind),
         outliers: calls.outliers.into_pyarray(py).unbind(),
         broad: calls.prior.broad.into(),
         short: calls.prior.short.into(),

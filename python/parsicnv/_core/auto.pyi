@@ -30,7 +30,7 @@ class AutoCalls:
     states: NDArray[np.uint8]
     levels: Floats
     confidences: Floats
-    probabilities: Floats
+    probabilities: list[Floats]
     outliers: Mask
     broad: BroadPrior
     short: ShortPrior

@@ -121,7 +121,7 @@ def _resegmented(sample: Sample, segments: Segmentation, found: _core.AlleleSegm
         states,
         segment_columns={
             "confidence": probabilities[np.arange(len(states)), states],
-            **breakpoint_intervals(observed, np.array(found.earliest), np.array(found.latest)),
+            **breakpoint_intervals(sample, np.array(found.earliest), np.array(found.latest)),
         },
         probe_columns={name: np.repeat(probabilities[:, at], sizes) for at, name in enumerate(PROBABILITIES)},
     ).spread(sample)

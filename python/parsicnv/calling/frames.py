@@ -31,7 +31,7 @@ def segment_frame(sample: Sample, segments: Segmentation, states: Codes, levels:
 def probe_frame(probes: pl.DataFrame, sample: Sample, segments: Segmentation, states: Codes) -> pl.DataFrame:
     centered = _core.shifted(sample.values, segments.shift) if segments.shift else sample.values
     columns = {
-        "centered": pl.Series(centered) if sample.is_complete else pl.Series(centered).fill_nan(None),
+        "centered": pl.Series(centered, nan_to_null=not sample.is_complete),
         "state": state_series(segments.per_probe(states, len(sample), NEUTRAL)),
         **{name: pl.Series(column) for name, column in segments.probe_columns.items()},
     }

@@ -53,6 +53,34 @@ class Signals(Mapping[str, Floats]):
         return len(self._columns)
 
 
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """Where the probes lie. Filtering copies nothing until `starts` or `ends` are asked for."""
+
+    all_starts: Indices
+    all_ends: Indices
+    kept: Mask | None = None
+
+    @cached_property
+    def starts(self) -> Indices:
+        return self.all_starts if self.kept is None else self.all_starts[self.kept]
+
+    @cached_property
+    def ends(self) -> Indices:
+        return self.all_ends if self.kept is None else self.all_ends[self.kept]
+
+    @property
+    def skipped(self) -> NDArray[np.uintp]:
+        """For each probe that is not kept, the number of kept ones before it."""
+        rows = np.empty(0) if self.kept is None else np.flatnonzero(~self.kept)
+        return (rows - np.arange(len(rows))).astype(np.uintp)
+
+    def filter(self, keep: Mask | slice) -> Positions:
+        if isinstance(keep, slice):
+            return Positions(self.starts[keep], self.ends[keep])
+        return Positions(self.starts, self.ends, keep)
+
+
 @dataclass(frozen=True, kw_only=True)
 class RivalBaseline:
     """Another level that could be the unchanged one."""
@@ -71,8 +99,7 @@ class Sample:
     """Log-ratios with the baseline, and each sex chromosome's normal level, at 0; NaN where missing."""
     weights: Floats | None
     """Positive factors on the probes' precisions, with mean 1."""
-    starts: Indices
-    ends: Indices
+    positions: Positions
     offsets: Indices
     """Sequence i is `offsets[i]:offsets[i + 1]`, and none is empty."""
     chroms: NDArray[np.str_]
@@ -99,6 +126,14 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def starts(self) -> Indices:
+        return self.positions.starts
+
+    @property
+    def ends(self) -> Indices:
+        return self.positions.ends
 
     @cached_property
     def present(self) -> Mask:
@@ -182,8 +217,7 @@ class Sample:
             self,
             values=self.values[kept],
             weights=None if self.weights is None else self.weights[kept],
-            starts=self.starts[kept],
-            ends=self.ends[kept],
+            positions=self.positions.filter(kept),
             offsets=np.concatenate([[0], np.cumsum(sizes[left])]),
             chroms=self.chroms[left],
             autosomal=self.autosomal[left],
@@ -206,5 +240,6 @@ def pool(samples: Sequence[Sample]) -> Sample:
         name: np.concatenate([getattr(sample, name) for sample in samples])
         for name in ("values", "starts", "ends", "chroms", "autosomal")
     }
+    joined["positions"] = Positions(joined.pop("starts"), joined.pop("ends"))
     sizes = np.concatenate([[0], *(np.diff(sample.offsets) for sample in samples)])
     return Sample(name="cohort", weights=weights, offsets=np.cumsum(sizes), shift=0.0, **joined)

@@ -28,7 +28,9 @@ class Auto(Method):
 
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
         calls = _call(self, sample, runner)
-        return _segmentation(calls, self._learnt(calls), sample)
+        segments = _segmentation(calls, self._learnt(calls), sample)
+        del calls  # Its probabilities are freed as they are spread.
+        return segments.spread(sample)
 
     def fit(self, sample: Sample, runner: _core.Runner) -> AutoModel:
         return self._learnt(_call(self, sample, runner))
@@ -81,7 +83,7 @@ class AutoModel(Model):
         _core.check_auto_model(self)
 
     def segment(self, sample: Sample, runner: _core.Runner) -> Segmentation:
-        return _segmentation(_call(self, sample, runner), self, sample)
+        return _segmentation(_call(self, sample, runner), self, sample).spread(sample)
 
     def to_dict(self) -> dict[str, Any]:
         return {"sensitivity": self.sensitivity, "broad": asdict(self.broad), "short": asdict(self.short)}
@@ -130,7 +132,8 @@ def _priors_of_version_1(content: dict[str, Any]) -> tuple[BroadPrior, ShortPrio
 
 
 def _call(method: Auto | AutoModel, sample: Sample, runner: _core.Runner) -> _core.AutoCalls:
-    observed = sample.observed
+    # Unlike `sample.observed`, this copy is not kept.
+    observed = sample if sample.is_complete else sample.filter(sample.present)
     return _core.call_auto(
         observed,
         runner,
@@ -141,14 +144,15 @@ def _call(method: Auto | AutoModel, sample: Sample, runner: _core.Runner) -> _co
 
 
 def _segmentation(calls: _core.AutoCalls, model: AutoModel, sample: Sample) -> Segmentation:
-    return Segmentation.from_starts(
-        sample.observed,
+    """Of the measured probes."""
+    return Segmentation(
         calls.starts,
+        np.append(calls.starts[1:], len(calls.outliers)),
         calls.states,
         segment_columns={
             "log2": calls.levels,
             "confidence": calls.confidences,
-            **breakpoint_intervals(sample.observed, calls.earliest, calls.latest),
+            **breakpoint_intervals(sample, calls.earliest, calls.latest),
         },
         probe_columns={
             **dict(zip(PROBABILITIES, calls.probabilities, strict=True)),
@@ -163,4 +167,4 @@ def _segmentation(calls: _core.AutoCalls, model: AutoModel, sample: Sample) -> S
             "converged": True,
         },
         model=model,
-    ).spread(sample)
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 import polars as pl
@@ -73,7 +73,8 @@ class Segmentation:
         """Turns a segmentation of `sample.observed` into one of `sample`.
 
         A missing probe copies the probe columns of the nearest measured probe of its segment, except that
-        flags are false. Outside all segments it has none.
+        flags are false. Outside all segments it has none. This segmentation gives up its probe columns, so
+        that only one at a time is held twice.
         """
         if sample.is_complete:
             return self
@@ -90,7 +91,8 @@ class Segmentation:
             filled = np.insert(column, ranks, column[source])
             return pl.Series(filled).scatter(outside, None) if len(outside) else filled
 
-        columns = {name: with_missing(np.asarray(column)) for name, column in self.probe_columns.items()}
+        own = cast(dict[str, NDArray[Any]], self.probe_columns)
+        columns = {name: with_missing(np.asarray(own.pop(name))) for name in list(own)}
         return replace(spread, probe_columns=columns)
 
     def trimmed(self, sample: Sample) -> Self:
@@ -147,8 +149,12 @@ def segment_sizes(starts: Indices, sample: Sample) -> Indices:
 
 
 def breakpoint_intervals(sample: Sample, earliest: Indices, latest: Indices) -> dict[str, pl.Series]:
-    """Between which bases each segment's two breakpoints lie. The end of a sequence is no breakpoint."""
-    opens = pl.Series(np.isin(earliest, sample.offsets))
-    low = pl.Series(np.minimum(sample.ends[earliest - 1], sample.starts[earliest])).set(opens, None)
-    high = pl.Series(sample.starts[latest]).set(opens, None)
+    """Between which bases each segment's two breakpoints lie. The end of a sequence is no breakpoint.
+
+    `earliest` and `latest` count the probes of `sample.observed`.
+    """
+    opens = pl.Series(np.isin(earliest, sample.rank_of(sample.offsets)))
+    before, first, last = (sample.probe_at(ranks) for ranks in (earliest - 1, earliest, latest))
+    low = pl.Series(np.minimum(sample.ends[before], sample.starts[first])).set(opens, None)
+    high = pl.Series(sample.starts[last]).set(opens, None)
     return {"start_low": low, "start_high": high, "end_low": low.shift(-1), "end_high": high.shift(-1)}

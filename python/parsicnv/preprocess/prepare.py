@@ -13,7 +13,7 @@ from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
 from parsicnv.data.probes import as_probes, in_genome_order, sample_name, split_samples
 from parsicnv.data.repeats import without_copies
-from parsicnv.data.sample import Floats, Indices, Mask, Sample, Signals
+from parsicnv.data.sample import Floats, Indices, Mask, Positions, Sample, Signals
 from parsicnv.errors import InputError
 from parsicnv.preprocess.baseline import CENTERS, Center, baseline_of, with_organelles_centred
 from parsicnv.preprocess.empty_bins import with_empty_bins_settled
@@ -110,8 +110,7 @@ def _arranged(probes: pl.DataFrame, genome: Genome) -> tuple[pl.DataFrame, Sampl
         name=name,
         values=values,
         weights=weights,
-        starts=starts,
-        ends=ends,
+        positions=Positions(starts, ends),
         offsets=offsets,
         chroms=np.array(chroms)[chromosome_of],
         autosomal=_representative(chroms, edges, values, {*roles, *likely_organelles(chroms)})[chromosome_of],

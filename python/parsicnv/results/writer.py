@@ -21,7 +21,7 @@ from parsicnv.results.layout import MERGED_AS_TSV, MODEL, PROBES, RECORD, RUN, S
 from parsicnv.results.parquet import merge_as_parquet, merge_as_tsv
 
 _LOCK = ".parsicnv-lock"
-_ROW_GROUP = 2**20
+_ROW_GROUP = 2**18
 # The title of every report ends like this, within the page's first lines.
 _REPORT_TITLE_END, _REPORT_HEAD_BYTES = " · parsicnv</title>".encode(), 4096
 
