@@ -124,6 +124,12 @@ def test_captured_counts_without_normals_are_flagged():
     assert "no normals" in pc.call(counts.gather_every(3)).samples["qc_flags"][0]
 
 
+def test_a_genomes_counts_without_gc_are_flagged():
+    counts = pc.coverage("tumour.bam", fasta="genome.fa")
+    assert "no GC" not in pc.call(counts).samples["qc_flags"][0]
+    assert "no GC" in pc.call(counts.drop("gc")).samples["qc_flags"][0]
+
+
 def test_counts_that_are_mostly_empty_are_a_failed_library():
     counts = pc.coverage("tumour.bam", fasta="genome.fa")
     few = counts.with_columns(pl.col("count") * (pl.col("chrom") == "chr6") * (pl.col("start") < 100_000))

@@ -11,11 +11,12 @@ permissions:
 jobs:
   checks:
     runs-on: ubuntu-latest
-    # The script takes Chromium and DNAcopy from Debian's packages, and this image has Debian and Rust.
-    container: rust:bookworm
+    # The script takes Chromium and DNAcopy from Debian's packages, and this image has Debian and Python.
+    container: python:3.14
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: rustup component add clippy rustfmt
-      - run: apt-get update && apt-get install -y python3-venv
+      - uses: dtolnay/rust-toolchain@stable
+        with:
+          components: clippy, rustfmt
       - run: bash .ci/run

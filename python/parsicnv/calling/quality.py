@@ -39,6 +39,9 @@ FLAGS: Final = {
     "no normals": Flag(
         "No reference has evened out the capture of these targets, so most small calls are false."
     ),
+    "no GC": Flag(
+        "The counts are not corrected for GC content, so shallow calls may be false: give the FASTA file."
+    ),
     "noisy": Flag(
         "The noise is above 0.3, or twice the cohort's median: short and shallow changes may be missed.",
         _above("noise", 0.3),

@@ -103,5 +103,8 @@ def _of_sample[T](what: str, fact: T | Mapping[str, T], sample: str) -> T:
     if not isinstance(fact, Mapping):
         return fact
     if sample not in fact:
-        raise InputError(f"it is not among the samples whose {what} is stated: {listed(fact)}")
+        raise InputError(
+            f"it is not among the samples whose {what} is stated: {listed(fact)}; "
+            "list it too, with an empty cell or None if that is not known"
+        )
     return fact[sample]

@@ -1,5 +1,6 @@
 """The two verbs on frames: `call` and `fit`."""
 
+import os
 from collections.abc import Iterable
 
 import polars as pl
@@ -41,6 +42,8 @@ def call(
         progress: Called now and then with the share of the work that is done.
     """
     stages, samples = _stages(method, genome, reference, threads), sample_inputs(probes)
+    if isinstance(alleles, str | os.PathLike):
+        raise InputError("alleles must be a frame; open a file with read_alleles")
     if alleles is not None:
         samples = with_sites(samples, as_frame(alleles), is_whole_run=True)
 

@@ -177,6 +177,7 @@ class InputReader:
             counts = counts.with_columns(sample=pl.lit(self.reading.sample_name))
         [sample] = self._samples(counts, dict(AlignmentFile(path.expanduser()).contigs()), threads)
         account = f"{path}: {int(sample.probes['count'].sum()):,} reads in {sample.probes.height:,} bins"
+        account += "" if self.bins is None else ", which are the reference's"
         if sample.sites is None:
             return Contents([sample], account)
         if self._normal_reads:

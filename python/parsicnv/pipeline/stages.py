@@ -9,7 +9,7 @@ import polars as pl
 from parsicnv._core import Runner
 from parsicnv.alleles.stage import with_alleles
 from parsicnv.calling.call import call_segments
-from parsicnv.counts.bins import as_bins
+from parsicnv.counts.bins import as_bins, has_values
 from parsicnv.counts.normalize import Normalized, needs_normalizing, normalize_sample
 from parsicnv.counts.reference import Reference
 from parsicnv.data.assembly import HUMAN_BUILDS
@@ -113,13 +113,18 @@ def sample_inputs(probes: Probes) -> list[SampleInput]:
 
 def with_sites(samples: list[SampleInput], alleles: pl.DataFrame, *, is_whole_run: bool) -> list[SampleInput]:
     """The samples with their rows of `alleles`. They pair by name, unless a run has just one of each."""
+    if alleles.is_empty():
+        raise InputError("the table of alleles has no rows")
     if "sample" not in alleles.columns:
         alleles = alleles.with_columns(sample=pl.lit(samples[0].name))
     sites_of = {sample_name(part): part for part in split_samples(alleles)}
     if is_whole_run and len(samples) == len(sites_of) == 1:
         return [replace(samples[0], sites=alleles)]
     if missing := [sample.name for sample in samples if sample.name not in sites_of]:
-        raise InputError(f"there are no alleles of sample {listed(missing)}, only of {listed(sites_of)}")
+        raise InputError(
+            f"there are no alleles of sample {listed(missing)}, only of {listed(sites_of)}; "
+            "name the samples alike, or call one sample at a time with its own alleles"
+        )
     return [replace(sample, sites=sites_of[sample.name]) for sample in samples]
 
 
@@ -130,6 +135,8 @@ def _flags_of_counts(bins: pl.DataFrame, reference: Reference | None) -> Iterato
         yield "failed"
     if reference is None and _is_captured(bins):
         yield "no normals"
+    elif reference is None and not has_values(bins, "gc"):
+        yield "no GC"
 
 
 def _is_captured(bins: pl.DataFrame) -> bool:
