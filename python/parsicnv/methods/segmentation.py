@@ -153,7 +153,7 @@ def breakpoint_intervals(sample: Sample, earliest: Indices, latest: Indices) -> 
 
     `earliest` and `latest` count the probes of `sample.observed`.
     """
-    opens = pl.Series(earliest).is_in(pl.Series(sample.rank_of(sample.offsets)).implode())
+    opens = pl.Series(np.isin(earliest, sample.rank_of(sample.offsets)))
     before, first, last = (sample.probe_at(ranks) for ranks in (earliest - 1, earliest, latest))
     low = pl.Series(np.minimum(sample.ends[before], sample.starts[first])).set(opens, None)
     high = pl.Series(sample.starts[last]).set(opens, None)
