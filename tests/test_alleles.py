@@ -239,6 +239,13 @@ def test_a_column_that_holds_something_else_is_named(column, message):
         pc.call(simulate(DIPLOID, 0.6).with_columns(**column))
 
 
+@pytest.mark.parametrize("side", [-1, 1])
+@pytest.mark.parametrize("dropped", [[], ["normal_baf"]])
+def test_mirrored_fractions_give_the_same_purity(side, dropped):
+    probes = simulate(DIPLOID, 0.6).with_columns(baf=0.5 + side * (col("baf") - 0.5).abs()).drop(dropped)
+    assert pc.call(probes, genome=ESTIMATE).samples["purity"].item() == pytest.approx(0.6, abs=0.03)
+
+
 @pytest.mark.parametrize("depth", [None, 60])
 @pytest.mark.parametrize("purity", [0.3, 0.6, 1])
 def test_a_swapped_tumour_and_normal_are_refused(purity, depth):

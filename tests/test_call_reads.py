@@ -118,6 +118,12 @@ def test_what_is_left_out_is_a_warning_in_python(tmp_path):
         pc.call_files(tmp_path / "a.tsv", tmp_path / "calls")
 
 
+def test_counted_sites_are_no_bins_of_a_reference():
+    plain, with_sites = (pc.coverage(NORMALS, bin_size=5000, sites=sites) for sites in (None, "sites.vcf"))
+    assert_frame_equal(pc.Reference.fit(with_sites).bins, pc.Reference.fit(plain).bins)
+    assert_frame_equal(pc.normalize(with_sites), pc.normalize(plain))
+
+
 def test_captured_counts_without_normals_are_flagged():
     counts = pc.coverage("tumour.bam", fasta="genome.fa")
     assert "no normals" not in pc.call(counts).samples["qc_flags"][0]

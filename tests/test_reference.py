@@ -163,6 +163,14 @@ def test_bins_that_fail_in_the_normals_are_masked_and_a_deletion_is_not():
     assert np.all(log2[EXOME.where("2", 30, 5)] < -6)
 
 
+def test_masked_bins_do_not_flag_a_sample_as_lacking_values():
+    gaps = [(chrom, 0, 150, 0) for chrom in "1234"]
+    reference = pc.Reference.fit(EXOME.counts(seed, *gaps) for seed in range(5))
+    row = pc.call(EXOME.counts(9, *gaps), reference=reference).samples.row(0, named=True)
+    assert row["share_missing"] > 0.1
+    assert "missing" not in row["qc_flags"]
+
+
 def test_arrays_lose_their_shared_waves_and_keep_the_level_of_x():
     assay = Assay()
     assay.patterns = np.array([np.convolve(pattern, np.ones(36) / 6, "same") for pattern in assay.patterns])

@@ -103,8 +103,17 @@ def _measurements(frame: pl.DataFrame, prefix: str) -> Fractions | Counts | None
     if columns is None:
         return None
     if len(columns) == 1:
-        return Fractions(_as_numbers(as_fractions(pl.Series(_as_numbers(columns[0])), columns[0].name)))
-    return Counts(*map(_as_counts, columns))
+        fractions = _as_numbers(as_fractions(pl.Series(_as_numbers(columns[0])), columns[0].name))
+        return Fractions(_unfolded(fractions, 1 - fractions)[0])
+    return Counts(*_unfolded(*map(_as_counts, columns)))
+
+
+def _unfolded(first: Floats, second: Floats) -> tuple[Floats, Floats]:
+    """Some tools order the alleles by their share. The model expects no order, so half are then swapped."""
+    if (first < second).any() and (first > second).any():
+        return first, second
+    is_swapped = np.arange(len(first)) % 2 == 1
+    return np.where(is_swapped, second, first), np.where(is_swapped, first, second)
 
 
 def _as_numbers(column: pl.Series) -> Floats:

@@ -34,6 +34,12 @@ def _has_too_many_calls(figures: Figures) -> bool:
     return bool(calls > min(max(figures.get("n_probes", 0) / 20, 50), 750))
 
 
+def _lacks_values(figures: Figures) -> bool:
+    """Bins in an assembly's gaps, or that fail in the normals too, say nothing of the sample."""
+    masked = (figures.get("n_masked") or 0) / max(figures.get("n_probes", 0), 1)
+    return bool((figures.get("share_missing") or 0) - masked > 0.1)
+
+
 FLAGS: Final = {
     "failed": Flag("The library has failed: much of the genome has no reads. Do not use its calls."),
     "no normals": Flag(
@@ -50,7 +56,7 @@ FLAGS: Final = {
         "Neighbouring probes err together (autocorrelation above 0.3): shallow calls may be false or missed.",
         lambda figures: (figures.get("autocorrelation") or 0) > 0.3,
     ),
-    "missing": Flag("More than 10% of the probes have no value.", _above("share_missing", 0.1)),
+    "missing": Flag("More than 10% of the probes have no value, apart from masked bins.", _lacks_values),
     "off centre": Flag(
         "The baseline lay more than 0.5 from 0: check the input's scale and normalisation.",
         _above("shift", 0.5),

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from parsicnv._core import BinSignal, Inheritance
+from parsicnv.counts.coverage_sites import split_sites
 from parsicnv.data.chromosomes import chrom_key, chrom_keys, natural_order
 from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
@@ -43,6 +44,11 @@ def signal_of(frame: pl.DataFrame) -> str:
 
 
 def as_bins(counts: Probes) -> pl.DataFrame:
+    """`as_counts`, without the rows in which `coverage` gives the alleles at sites."""
+    return split_sites(as_counts(counts))[0]
+
+
+def as_counts(counts: Probes) -> pl.DataFrame:
     """Like `as_probes`, for a frame that may hold counts or depths instead of log-ratios."""
     frame = as_frame(counts)
     if signal_of(frame) == "log2":
@@ -80,7 +86,8 @@ def require_same_bins(frame: pl.DataFrame, expected: pl.DataFrame, owner: str) -
     row = int(differs.argmax()) if differs.any() else shared
     raise InputError(
         f"its {frame.height:,} bins do not match the {expected.height:,} of {owner}: it has"
-        f" {_place(frame, row)} in place of {_place(expected, row)}. All samples need the same bins"
+        f" {_place(frame, row)} in place of {_place(expected, row)}. All samples need the same bins: "
+        "count them in one command, or with the same targets and bin size"
     )
 
 

@@ -117,7 +117,8 @@ def normalize_sample(
         *([f"{result.patterns} pattern{'s' * (result.patterns > 1)}"] if result.patterns else []),
         *(name for name in covariates if name != "depth"),
     ]
-    summary = (", ".join(steps), normals, int(np.isnan(log2).sum()), result.noise_before, result.noise_after)
+    masked = int((np.isnan(log2) & ~np.isnan(values)).sum())
+    summary = (", ".join(steps), normals, masked, result.noise_before, result.noise_after)
     return Normalized(
         frame.with_columns(
             pl.Series("log2", log2, nan_to_null=True), pl.Series("weight", weights, nan_to_null=True)

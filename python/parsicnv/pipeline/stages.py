@@ -9,7 +9,8 @@ import polars as pl
 from parsicnv._core import Runner
 from parsicnv.alleles.stage import with_alleles
 from parsicnv.calling.call import call_segments
-from parsicnv.counts.bins import as_bins, has_values
+from parsicnv.counts.bins import as_counts, has_values
+from parsicnv.counts.coverage_sites import split_sites
 from parsicnv.counts.normalize import Normalized, needs_normalizing, normalize_sample
 from parsicnv.counts.reference import Reference
 from parsicnv.data.assembly import HUMAN_BUILDS
@@ -61,18 +62,18 @@ class Stages:
             segmentation = with_alleles(
                 sample, segmentation, probes, measured.sites, runner, resegment=is_default
             )
+            if normalized:
+                summary = {**segmentation.summary, **normalized.summary.row(0, named=True)}
+                segmentation = replace(segmentation, summary=summary)
             result = call_segments(probes, sample, segmentation, self.method.name)
-        samples, tables = result.samples, dict(result.tables)
+        tables = dict(result.tables)
         if normalized:
-            samples = samples.hstack(normalized.summary).select(pl.exclude("qc_flags"), "qc_flags")
             tables["bias"] = normalized.bias
         if lengths := measured.chromosome_lengths:
             tables[CHROMOSOMES] = pl.DataFrame(
                 {"sample": sample.name, "chrom": lengths.keys(), "length": lengths.values()}
             )
-        return replace(
-            result, segments=with_gene_names(result.segments, probes), samples=samples, tables=tables
-        )
+        return replace(result, segments=with_gene_names(result.segments, probes), tables=tables)
 
     def prepare(self, measured: SampleInput, runner: Runner) -> Sample:
         """The sample as a method sees it."""
@@ -108,7 +109,8 @@ def sample_inputs(probes: Probes) -> list[SampleInput]:
     frame = as_frame(probes)
     if "log2" in frame.columns or not {"count", "depth", "ref_count"} & set(frame.columns):
         return [SampleInput(sample_name(part), part) for part in split_samples(as_probes(frame))]
-    return list(map(_from_counts, split_samples(as_bins(_with_site_depths(frame)))))
+    parts = split_samples(as_counts(_with_site_depths(frame)))
+    return [SampleInput(sample_name(part), *split_sites(part)) for part in parts]
 
 
 def with_sites(samples: list[SampleInput], alleles: pl.DataFrame, *, is_whole_run: bool) -> list[SampleInput]:
@@ -151,15 +153,6 @@ def _with_build(genome: Genome, lengths: Mapping[str, int]) -> Genome:
     x_length = next((length for name, length in lengths.items() if chrom_key(name) == "x"), None)
     build = next((name for name, regions in HUMAN_BUILDS.items() if regions["x"][-1][1] == x_length), None)
     return replace(genome, pseudoautosomal=build) if build and genome.pseudoautosomal is None else genome
-
-
-def _from_counts(frame: pl.DataFrame) -> SampleInput:
-    """Counts from `coverage` hold the sites as rows of their own, which have no count."""
-    if {"count", "ref_count"} <= set(frame.columns) and frame["count"].has_nulls():
-        from parsicnv.counts.coverage_sites import split_sites
-
-        return SampleInput(sample_name(frame), *split_sites(frame))
-    return SampleInput(sample_name(frame), frame)
 
 
 def _with_site_depths(frame: pl.DataFrame) -> pl.DataFrame:
