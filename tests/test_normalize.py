@@ -114,11 +114,39 @@ def test_gaps_and_unmappable_bins_are_masked_and_deletions_are_not():
         mappability=mappability,
     )
     log2, weights = arrays(pc.normalize(counts))
-    masked = gap | absent | (mappability < 0.5)
+    masked = GENOME.where("1", 49, 32) | absent | (mappability < 0.6)
     assert np.array_equal(np.isnan(log2), masked)
     assert np.array_equal(weights == 0, masked)
     assert np.all(log2[deleted & ~masked] < -6)
     assert abs(log2[(mappability < 0.8) & ~masked & ~deleted & GENOME.autosomal].mean()) < 0.03
+
+
+def test_the_edges_of_gaps_and_duplicated_sequence_are_no_losses():
+    gap, edges, duplicated = GENOME.where("1", 50, 3), GENOME.where("1", 49, 5), GENOME.where("2", 50, 12)
+    mappability = np.where(duplicated, 0.53, 1)
+    share = np.select([gap, edges, duplicated], [0, 0.1, 0.06], mappability)
+    counts = GENOME.counts(6, ("4", 50, 2, 0)).with_columns(
+        count=(pl.col("count") * share).round(),
+        gc=pl.when(pl.Series(~gap)).then("gc"),
+        mappability=mappability,
+    )
+    result = pc.call(counts)
+    assert result.segments.filter(pl.col("state") != "neutral").select("chrom", "n_probes").rows() == [
+        ("4", 2)
+    ]
+
+
+@pytest.mark.parametrize("scatter", [0, 0.01])
+@pytest.mark.parametrize("strays", [0, 8])
+def test_a_deletion_is_not_explained_by_the_bad_mapping_of_its_stray_reads(strays, scatter):
+    mappability = 1 - scatter * np.random.default_rng(6).random(len(GENOME.chroms))
+    counts, deleted = GENOME.counts(6), GENOME.where("3", 50, 8)
+    reads = counts["count"].to_numpy().copy()
+    reads[deleted], mappability[deleted] = [40, *[strays] * 6, 40], [0.9, *[0.75] * 6, 0.9]
+    calls = pc.call(counts.with_columns(count=reads, mappability=mappability)).calls
+    assert set(calls.select("chrom", "state").rows()) == {("3", "loss")}
+    assert calls["n_probes"].sum() == 8
+    assert calls["log2"].min() < -4
 
 
 def test_mitochondria_are_no_gain():
@@ -164,6 +192,19 @@ def test_a_corrected_tumour_keeps_its_shallow_changes(purity):
     isochores = np.convolve(np.random.default_rng(1).normal(size=probes.height), np.ones(400) / 20, "same")
     again = pc.normalize(probes.with_columns(gc=0.42 + 0.04 * isochores))
     assert (again["log2"] - probes["log2"]).std() < 0.02
+
+
+@pytest.mark.parametrize("bias", [0, 3])
+@pytest.mark.parametrize("height", [-0.15, 0.15, 0.58])
+@pytest.mark.parametrize("place", [("3",), ("3", 0, 500)], ids=["chromosome", "end"])
+def test_a_change_of_gc_rich_sequence_keeps_its_height_in_log_ratios(place, height, bias):
+    assay = Assay(2000, 8, efficiency=0, patterns=0)
+    changed = assay.where(*place)
+    assay.gc = assay.gc + 0.1 * changed
+    wave = bias * np.convolve(assay.gc - 0.44, np.ones(9) / 9, "same")
+    noise = np.random.default_rng(11).normal(0, 0.12, len(wave))
+    log2 = pc.normalize(assay.frame(11, log2=height * changed + wave + noise))["log2"].to_numpy() - noise
+    assert log2[changed].mean() - log2[~changed].mean() == pytest.approx(height, abs=0.02)
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 17, 60])

@@ -133,6 +133,70 @@ def test_x_and_y_are_on_one_scale_whatever_the_sexes_of_the_normals(men):
         assert np.isnan(man[y]).all()
 
 
+SHARED_WITH_Y = ("X", 0, 30, 2)
+WITH_REGIONS = pc.Genome(pseudoautosomal=pl.DataFrame({"chrom": ["X"], "start": [0], "end": [3_000_000]}))
+
+
+def calls_of(sample, reference, genome):
+    segments = pc.call(sample, reference=reference, genome=genome).segments
+    return segments.filter(pl.col("state") != "neutral").select("chrom", "start", "state").rows()
+
+
+@pytest.mark.parametrize("men", [[1], [1] * 6, [0] * 6, [0, 0, 1, 1, 1, 1]])
+@pytest.mark.parametrize("male", [False, True])
+def test_pseudoautosomal_regions_have_two_copies_whatever_the_sexes(men, male):
+    normals = [EXOME.counts(seed, SHARED_WITH_Y, male=bool(man)) for seed, man in enumerate(men)]
+    reference, sample = (
+        pc.Reference.fit(normals, genome=WITH_REGIONS),
+        EXOME.counts(20, SHARED_WITH_Y, male=male),
+    )
+    assert log2_of(sample, reference)[EXOME.where("X", 0, 30)].mean() == pytest.approx(0, abs=0.1)
+    assert calls_of(sample, reference, WITH_REGIONS) == []
+    carrier = EXOME.counts(20, SHARED_WITH_Y, ("X", 10, 8, 1), male=male)
+    assert calls_of(carrier, reference, WITH_REGIONS) == [("X", 1_000_000, "loss")]
+
+
+@pytest.mark.parametrize("male", [False, True])
+def test_pseudoautosomal_regions_are_masked_if_a_reference_of_men_did_not_know_them(male):
+    reference = pc.Reference.fit(EXOME.counts(seed, SHARED_WITH_Y, male=male) for seed in range(6))
+    reference, sample = pickle.loads(pickle.dumps(reference)), EXOME.counts(20, SHARED_WITH_Y)
+    masked = pc.normalize(sample, reference, genome=WITH_REGIONS)["log2"].is_null().to_numpy()
+    assert np.array_equal(masked[EXOME.where("X")], male & (np.arange(200) < 30))
+    assert calls_of(sample, reference, WITH_REGIONS) == []
+
+
+@pytest.mark.parametrize("names", [{}, {"X": "Z"}])
+def test_stated_sexes_tell_women_whose_x_is_captured_badly_from_men(names):
+    def woman(seed):
+        counts = EXOME.counts(seed, ("X", 1.1)).filter(pl.col("chrom") != "Y")
+        return counts.with_columns(pl.col("chrom").replace(names))
+
+    def x_copies(**facts):
+        return set(pc.Reference.fit(map(woman, range(4)), genome=pc.Genome(**facts)).normals["x_copies"])
+
+    sex = "male" if names else "female"
+    assert x_copies() == x_copies(sex=sex) == {1}
+    assert x_copies(reference_sex=sex) == x_copies(sex={"s2": sex, "other": "male"}) == {2}
+
+
+def test_a_wrongly_stated_sex_yields_to_normals_of_both_sexes():
+    normals = [EXOME.counts(seed, male=seed == 0) for seed in range(4)]
+    reference = pc.Reference.fit(normals, genome=pc.Genome(reference_sex="male"))
+    assert reference.normals["x_copies"].to_list() == [1, 2, 2, 2]
+
+
+def test_a_bias_that_few_normals_share_in_few_bins_is_removed():
+    assay = Assay(patterns=1)
+    affected = np.arange(len(assay.chroms)) % 40 == 7
+
+    def counts(seed, is_biased):
+        factor = 2 ** (is_biased * (0.55 * affected + assay.patterns[0][::-1] / 2))
+        return assay.counts(seed).with_columns(count=(pl.col("count") * factor).round())
+
+    reference = pc.Reference.fit(counts(seed, seed < 4) for seed in range(20))
+    assert abs(log2_of(counts(30, True), reference)[affected & assay.autosomal].mean()) < 0.15
+
+
 def test_failed_normals_are_set_aside():
     good = EXOME.normals(8)
     failed = [

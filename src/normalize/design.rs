@@ -38,13 +38,27 @@ pub(super) fn curves(bins: &Bins) -> Vec<Basis> {
         bases.extend([slope, bends]);
     }
     if let Some(mappability) = &bins.mappability {
-        bases.extend(spline(bins, mappability));
+        bases.extend(spline(bins, &without_lowest(mappability)));
     }
     if bins.signal != Signal::LogRatio {
         bases.extend(spline(bins, &bins.log_sizes()));
     }
     bases.iter_mut().for_each(|basis| basis.columns.retain(|column| column.iter().any(|&x| x != 0.0)));
     bases
+}
+
+/// Raises the lowest mappabilities to the first knot.
+///
+/// The stray reads in a deletion of both copies map badly. In a genome that maps well, those few bins would have
+/// the end of the curve and of the noise model to themselves, and either would explain the deletion away.
+pub(super) fn without_lowest(mappability: &[f64]) -> Vec<f64> {
+    let mut known: Vec<_> = mappability.iter().copied().filter(|share| !share.is_nan()).collect();
+    if known.is_empty() {
+        return mappability.to_vec();
+    }
+    let rank = (QUANTILES[1] * known.len() as f64) as usize;
+    let least = *known.select_nth_unstable_by(rank, f64::total_cmp).1;
+    mappability.iter().map(|&share| if share < least { least } else { share }).collect()
 }
 
 /// A quadratic spline for each kind of bin: a straight line, and parabolas that start at the knots.

@@ -31,8 +31,9 @@ use bins::Kind;
 use design::Design;
 use fit::{Fit, Observations};
 
-/// Without normals to say what such a bin should hold, one with less mappable sequence is masked.
-const MIN_MAPPABILITY: f64 = 0.5;
+/// Without normals to say what such a bin should hold, one with less mappable sequence is masked. Sequence that
+/// the genome holds twice has a mappability just over one half, and none of its reads map well.
+const MIN_MAPPABILITY: f64 = 0.6;
 
 /// A bin is masked if it is expected to hold fewer reads than this and under a quarter of the usual number.
 const MIN_READS: f64 = 3.0;
@@ -102,17 +103,21 @@ fn expect_from_sequence(observations: &mut Observations) {
         return;
     }
     let mut expected = bins.log_sizes();
-    if let Some(gc) = &bins.gc {
-        // A bin has no GC content where the assembly has a gap.
-        expected.iter_mut().zip(gc).filter(|(_, gc)| gc.is_nan()).for_each(|(level, _)| *level = f64::NAN);
-    }
     if let Some(mappability) = &bins.mappability {
-        let mut doubt = vec![0.0; bins.len()];
         for (bin, &share) in mappability.iter().enumerate().filter(|(_, share)| !share.is_nan()) {
             expected[bin] += if share < MIN_MAPPABILITY { f64::NAN } else { share.log2() };
-            doubt[bin] = (1.0 - share).powi(2);
         }
-        observations.spread = Some(doubt);
+        let doubt = |share: f64| if share.is_nan() { 0.0 } else { (1.0 - share).powi(2) };
+        observations.spread = Some(design::without_lowest(mappability).into_iter().map(doubt).collect());
+    }
+    if let Some(gc) = &bins.gc {
+        // A bin has no GC content where the assembly has a gap, and an unknown part of each neighbour is gap too.
+        for (chromosome, _) in bins.chromosomes() {
+            for gap in chromosome.clone().filter(|&bin| gc[bin].is_nan()) {
+                expected[gap.saturating_sub(1).max(chromosome.start)..chromosome.end.min(gap + 2)]
+                    .fill(f64::NAN);
+            }
+        }
     }
     // A chromosome without any read was left out of the file, unless it is one that a sex lacks.
     for (chromosome, inheritance) in bins.chromosomes() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bins::{Kind, Signal};
+use super::bins::Kind;
 use super::design::{Design, add_scaled};
 use super::fit::{Observations, bounded};
 use super::noise_of;
@@ -16,9 +16,6 @@ use crate::stats::median;
 /// How often the bias is fitted. The first time, short windows stand in for the segments.
 const PASSES: usize = 3;
 const WINDOW: usize = 16;
-
-/// A smaller step in log-ratios may be part of a wave.
-const WAVE_STEP: f64 = 0.2;
 
 /// A regressor is fitted only if there are so many bins for it.
 const BINS_PER_REGRESSOR: usize = 8;
@@ -108,23 +105,9 @@ impl<'a> Training<'a> {
             self.fit_bias(&segments, &weights);
             self.align_kinds(&weights);
             segments = segment(&self.values, &self.variances, &self.rows.chromosomes)?;
-            if self.observations.bins.signal == Signal::LogRatio {
-                segments = self.without_small_steps(&segments);
-            }
             weights = self.fit_noise(&segments);
         }
         Ok(self.parts.into_iter().map(|part| part.model).collect())
-    }
-
-    /// On a dense array the crest of every wave is a segment, and within those no long wave could be learnt.
-    fn without_small_steps(&self, segments: &[Range<usize>]) -> Vec<Range<usize>> {
-        let levels = levels(&self.values, &self.variances, segments);
-        let begins_chromosome =
-            |row: usize| self.rows.chromosomes.binary_search_by_key(&row, |rows| rows.start).is_ok();
-        let joined = segments.chunk_by(|left, right| {
-            (levels[left.start] - levels[right.start]).abs() < WAVE_STEP && !begins_chromosome(right.start)
-        });
-        joined.map(|run| run[0].start..run[run.len() - 1].end).collect()
     }
 
     /// Fits the variances to what the segments leave, and returns each row's robust weight.

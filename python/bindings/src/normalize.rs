@@ -113,12 +113,13 @@ fn fit_reference(
     py: Python<'_>,
     layout: Layout,
     normals: Vec<PyReadonlyArray1<f32>>,
+    stated_x: Vec<Option<u8>>,
     runner: &Runner,
 ) -> PyResult<FittedReference> {
     let bins = layout.bins()?;
     let normals = normals.iter().map(|values| values.as_slice()).collect::<Result<Vec<_>, _>>()?;
     let (reference, reports) =
-        runner.run(py, |monitor| normalize::Reference::fit(&bins, &normals, monitor))?;
+        runner.run(py, |monitor| normalize::Reference::fit(&bins, &normals, &stated_x, monitor))?;
     let report = |normalize::Normal { verdict, noise, changed, x_copies }| NormalReport {
         verdict: verdict.into(),
         noise,

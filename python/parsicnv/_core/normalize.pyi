@@ -69,7 +69,9 @@ class NormalizedBins:
     noise_after: float
     patterns: int
 
-def fit_reference(layout: Layout, normals: list[NDArray[np.float32]], runner: Runner) -> FittedReference: ...
+def fit_reference(
+    layout: Layout, normals: list[NDArray[np.float32]], stated_x: list[int | None], runner: Runner
+) -> FittedReference: ...
 def normalize_bins(
     layout: Layout,
     values: Floats,

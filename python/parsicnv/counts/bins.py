@@ -1,6 +1,7 @@
 """The bins that a sample and its reference share: checked, in genome order, and as the core's arrays."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Final, Self
 
@@ -178,13 +179,41 @@ def _is_sparser(frame: pl.DataFrame, is_long: Mask, lengths: Indices) -> bool:
     return bool(4 * np.median(density[is_long]) <= np.median(density[~is_long]))
 
 
+def pseudoautosomal_bins(frame: pl.DataFrame, genome: Genome | None) -> Mask:
+    """The bins of X or Z that start in one of the genome's pseudoautosomal regions."""
+    in_region = np.zeros(frame.height, dtype=np.bool_)
+    if genome is None or genome.pseudoautosomal is None:
+        return in_region
+    names, offsets = _chromosomes(frame)
+    for name, role in genome.assembly.sex_roles(names).items():
+        if _INHERITANCE[role] == Inheritance.BothSexes:
+            first, stop = offsets[(at := names.index(name))], offsets[at + 1]
+            for span in genome.assembly.pseudoautosomal_spans(name, role):
+                low, high = first + np.searchsorted(frame["start"][first:stop].to_numpy(), span)
+                in_region[low:high] = True
+    return in_region
+
+
+def stated_x_copies(frame: pl.DataFrame, normals: list[str], genome: Genome | None) -> list[int | None]:
+    """Each normal's copies of X or Z, by the sex that is stated under its name or else for the reference.
+
+    One `sex` for all samples says nothing of the normals, since a run gives them the same genome.
+    """
+    genome = genome or Genome()
+    roles = set(genome.assembly.sex_roles(_chromosomes(frame)[0]).values())
+    with_two = "male" if roles <= {"z", "w"} else "female"
+    by_name = genome.sex if isinstance(genome.sex, Mapping) else {}
+    sexes = (by_name.get(name) or genome.reference_sex for name in normals)
+    return [None if sex is None else 1 + (sex == with_two) for sex in sexes]
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     """What the core needs to know of bins that are in genome order."""
 
     signal: BinSignal
     offsets: list[int]
-    """Chromosome i is `offsets[i]:offsets[i + 1]`."""
+    """Chromosome i is `offsets[i]:offsets[i + 1]`. Pseudoautosomal regions count as chromosomes."""
     inheritance: list[Inheritance]
     sizes: Floats
     off_target: Mask
@@ -195,12 +224,20 @@ class Layout:
     def of(cls, frame: pl.DataFrame, signal: str, genome: Genome | None) -> Self:
         names, offsets = _chromosomes(frame)
         roles = (genome or Genome()).assembly.sex_roles(names)
+        inheritance = [_INHERITANCE.get(roles.get(name, ""), Inheritance.Autosomal) for name in names]
+        # Both sexes have two copies of a pseudoautosomal region, so it is an autosome of its own.
+        in_region = pseudoautosomal_bins(frame, genome)
+        edges = np.union1d(offsets, np.flatnonzero(in_region[1:] != in_region[:-1]) + 1)
+        owners = np.searchsorted(offsets, edges[:-1], side="right") - 1
         sizes = (frame["end"].to_numpy() - frame["start"].to_numpy()).astype(np.float64)
         _refuse(frame, "end", sizes < 0, "it must not lie before the start")
         return cls(
             signal=SIGNALS[signal],
-            offsets=offsets,
-            inheritance=[_INHERITANCE.get(roles.get(name, ""), Inheritance.Autosomal) for name in names],
+            offsets=edges.tolist(),
+            inheritance=[
+                Inheritance.Autosomal if in_region[first] else inheritance[owner]
+                for first, owner in zip(edges[:-1].tolist(), owners.tolist(), strict=True)
+            ],
             sizes=sizes,
             off_target=off_target_bins(frame),
             gc=_shares(frame, "gc"),

@@ -15,6 +15,7 @@ from parsicnv.counts.bins import (
     as_bins,
     given_weights,
     has_values,
+    pseudoautosomal_bins,
     require_same_bins,
     signal_of,
     signal_values,
@@ -63,10 +64,9 @@ def normalize(
 
     Args:
         counts: A frame with `chrom`, `start`, `end` and `count`, `depth` or `log2`; and perhaps `sample`,
-            `gc`,
-            `mappability` and `target`.
+            `gc`, `mappability` and `target`.
         reference: Made from normal samples on the same bins. A sample that is one of them is left out of it.
-        genome: Names the sex chromosomes, if they are not X, Y, Z and W.
+        genome: Names the sex chromosomes and their pseudoautosomal regions.
         threads: By default all cores. The result does not depend on it.
         progress: Called now and then with the share of the work that is done.
     """
@@ -98,6 +98,8 @@ def normalize_sample(
     values = signal_values(frame, signal)
     weights = given_weights(frame) if signal == "log2" else None
     left_out = None if reference is None else reference.member_like(values)
+    if reference is not None and reference.doubles_all_of_x:
+        values = np.where(pseudoautosomal_bins(frame, genome), np.nan, values)
     result = _core.normalize_bins(
         layout, values, weights, None if reference is None else reference.tables, left_out, runner
     )

@@ -28,6 +28,7 @@ from parsicnv.counts.bins import (
     signal_of,
     signal_values,
     sorted_bins,
+    stated_x_copies,
 )
 from parsicnv.data.frames import Probes, natural_key
 from parsicnv.data.genome import Genome
@@ -78,8 +79,9 @@ class Reference:
         signal: The column that it was made from: `count`, `depth` or `log2`.
         bins: `chrom`, `start`, `end`, and `gc`, `mappability`, `gene` and `target` where they are known.
         normals: A row for each normal: `sample`; `status`, which is `used` or why it was set aside;
-            `x_copies`;
-            `noise`; and `changed`, the share of its bins in changes of its own.
+            `x_copies`; `noise`; and `changed`, the share of its bins in changes of its own.
+        doubles_all_of_x: Whether it has normals with one X, and was made without knowing the
+            pseudoautosomal regions. It then expects too many reads in them.
     """
 
     signal: str
@@ -87,6 +89,7 @@ class Reference:
     normals: pl.DataFrame
     tables: _core.ReferenceTables
     fingerprints: Singles
+    doubles_all_of_x: bool
 
     @classmethod
     def fit(
@@ -102,7 +105,8 @@ class Reference:
         Args:
             normals: A frame with `sample`, `chrom`, `start`, `end` and `count`, `depth` or `log2`. Or several
                 frames, of which a generator needs to hold only one at a time.
-            genome: Names the sex chromosomes, if they are not X, Y, Z and W.
+            genome: Names the sex chromosomes and their pseudoautosomal regions. Its `reference_sex`, or its
+                `sex` by the normals' names, tells their sex where all have the same.
             threads: By default all cores. The result does not depend on it.
             progress: Called now and then with the share of the work that is done.
         """
@@ -112,7 +116,10 @@ class Reference:
         found.sort(key=lambda normal: (normal.digest, normal.name))
         distinct = {normal.digest: normal for normal in reversed(found)}
         kept = list(distinct.values())
-        fitted = _core.fit_reference(Layout.of(bins, signal, genome), [n.values for n in kept], runner)
+        stated_x = stated_x_copies(bins, [normal.name for normal in kept], genome)
+        fitted = _core.fit_reference(
+            Layout.of(bins, signal, genome), [n.values for n in kept], stated_x, runner
+        )
         rows: list[tuple[Any, ...]] = [
             (normal.name, _STATUS[report.verdict], report.x_copies, report.noise, report.changed)
             for normal, report in zip(kept, fitted.normals, strict=True)
@@ -121,7 +128,9 @@ class Reference:
         rows += [(n.name, "repeated", None, None, None) for n in found if distinct[n.digest] is not n]
         rows.sort(key=lambda row: natural_key(row[0]))
         report = pl.DataFrame(rows, NORMALS_SCHEMA, orient="row").fill_nan(None)
-        return cls(signal, bins, report, fitted.tables, np.array(used))
+        has_one_x = not report.filter(status="used", x_copies=1).is_empty()
+        knows_regions = genome is not None and genome.pseudoautosomal is not None
+        return cls(signal, bins, report, fitted.tables, np.array(used), has_one_x and not knows_regions)
 
     def __len__(self) -> int:
         """The number of normals that are used."""
@@ -168,7 +177,12 @@ class Reference:
             self._write(file)
 
     def _write(self, file: IO[bytes]) -> None:
-        header = {"version": REFERENCE_FORMAT_VERSION, "written_by": _core.__version__, "signal": self.signal}
+        header = {
+            "version": REFERENCE_FORMAT_VERSION,
+            "written_by": _core.__version__,
+            "signal": self.signal,
+            "doubles_all_of_x": self.doubles_all_of_x,
+        }
         with zipfile.ZipFile(file, "w") as archive:
             # A bare ZipInfo has no date, so the same reference gives the same bytes.
             archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
@@ -219,7 +233,14 @@ def _read(file: IO[bytes]) -> Reference:
             raise InputError(f"it needs a later parsicnv: version {header['written_by']} wrote it")
         bins, normals = (pl.read_parquet(archive.read(f"{name}.parquet")) for name in ("bins", "normals"))
         *tables, fingerprints = (np.load(archive.open(f"{name}.npy")) for name in (*_TABLES, "fingerprints"))
-    reference = Reference(header["signal"], bins, normals, _core.ReferenceTables(*tables), fingerprints)
+    reference = Reference(
+        header["signal"],
+        bins,
+        normals,
+        _core.ReferenceTables(*tables),
+        fingerprints,
+        header["doubles_all_of_x"],
+    )
     reference.tables.check(Layout.of(bins, reference.signal, None))
     return reference
 

@@ -48,11 +48,19 @@ pub struct Normal {
 
 impl Reference {
     /// The reference of those normals that have not failed, in their order, and a report on each of all.
-    pub fn fit(bins: &Bins, normals: &[&[f32]], monitor: &Monitor) -> Result<(Self, Vec<Normal>)> {
+    ///
+    /// `stated_x` has each normal's copies of X or Z, where its sex is known.
+    pub fn fit(
+        bins: &Bins,
+        normals: &[&[f32]],
+        stated_x: &[Option<u8>],
+        monitor: &Monitor,
+    ) -> Result<(Self, Vec<Normal>)> {
         ensure!(
             normals.iter().all(|values| values.len() == bins.len()),
             "there must be one value for each bin"
         );
+        ensure!(stated_x.len() == normals.len(), "there must be one sex for each normal");
         monitor.expect(2 * normals.len());
         let mut reports =
             vec![
@@ -60,7 +68,7 @@ impl Reference {
                 normals.len()
             ];
         let mut panel = Panel::new(bins, normals)?;
-        let karyotypes = panel.align_sexes()?;
+        let karyotypes = panel.align_sexes(stated_x)?;
         for (member, karyotype) in panel.members.iter().zip(karyotypes) {
             reports[member.index].verdict = Verdict::Used;
             reports[member.index].x_copies = karyotype.map(|karyotype| if karyotype.one_x { 1 } else { 2 });
@@ -68,7 +76,7 @@ impl Reference {
         if panel.members.len() == 2 {
             settle_pair(&mut panel)?;
         }
-        let mut reference = Self { level: panel.median_level(), shares: vec![1.0; 2], ..Self::default() };
+        let reference = Self { level: panel.median_level(), shares: vec![1.0; 2], ..Self::default() };
         ensure!(
             reference.level.iter().any(|level| !level.is_nan()),
             "no bin has a value in most of the normals"
@@ -76,20 +84,28 @@ impl Reference {
         if panel.members.len() == 1 {
             return Ok((reference, reports));
         }
-        for last_round in [false, true] {
-            let mut cleaned = clean(&panel, &reference, monitor)?;
-            let verdicts = if last_round { vec![Verdict::Used; cleaned.len()] } else { verdicts(&cleaned) };
-            for ((member, own), &verdict) in panel.members.iter().zip(&cleaned).zip(&verdicts) {
-                let report = &mut reports[member.index];
-                (report.verdict, report.noise, report.changed) =
-                    (verdict, own.variances[0].sqrt(), own.changed);
-            }
-            let used = |index: usize| reports[index].verdict == Verdict::Used;
-            cleaned.retain(|own| used(own.index));
-            panel.members.retain(|member| used(member.index));
-            reference = combine(bins, std::mem::take(&mut reference).level, cleaned, last_round);
+        let mut cleaned = clean(&panel, &reference, monitor)?;
+        for (own, verdict) in cleaned.iter().zip(verdicts(&cleaned)) {
+            reports[own.index].verdict = verdict;
         }
-        Ok((reference, reports))
+        record(&cleaned, &mut reports);
+        let used = |index: usize| reports[index].verdict == Verdict::Used;
+        cleaned.retain(|own| used(own.index));
+        panel.members.retain(|member| used(member.index));
+
+        let first = combine(bins, reference.level, cleaned, false);
+        let cleaned = clean(&panel, &first, monitor)?;
+        record(&cleaned, &mut reports);
+        let level = first.level.clone();
+        // Both hold every normal's values, and would add to the peak of the memory.
+        drop((panel, first));
+        Ok((combine(bins, level, cleaned, true), reports))
+    }
+}
+
+fn record(cleaned: &[Cleaned], reports: &mut [Normal]) {
+    for own in cleaned {
+        (reports[own.index].noise, reports[own.index].changed) = (own.variances[0].sqrt(), own.changed);
     }
 }
 
@@ -111,7 +127,7 @@ fn verdicts(cleaned: &[Cleaned]) -> Vec<Verdict> {
 }
 
 /// The reference of the cleaned normals, whose deviations are from `level`.
-fn combine(bins: &Bins, mut level: Vec<f32>, cleaned: Vec<Cleaned>, complete: bool) -> Reference {
+fn combine(bins: &Bins, mut level: Vec<f32>, mut cleaned: Vec<Cleaned>, complete: bool) -> Reference {
     let shares = shares(&cleaned);
     let (mut sums, mut totals) = (vec![0.0; bins.len()], vec![0.0; bins.len()]);
     for (own, shares) in cleaned.iter().zip(&shares) {
@@ -126,10 +142,10 @@ fn combine(bins: &Bins, mut level: Vec<f32>, cleaned: Vec<Cleaned>, complete: bo
     level.iter_mut().zip(&means).for_each(|(level, mean)| *level += mean);
     // A missing value becomes 0, the mean of the others.
     let mut deviations = vec![0; cleaned.len() * bins.len()];
-    deviations.par_chunks_mut(bins.len()).zip(&cleaned).for_each(|(codes, own)| {
+    deviations.par_chunks_mut(bins.len()).zip(&mut cleaned).for_each(|(codes, own)| {
         codes
             .iter_mut()
-            .zip(own.deviations.iter().zip(&means))
+            .zip(std::mem::take(&mut own.deviations).into_iter().zip(&means))
             .for_each(|(code, (own, mean))| *code = encode(own - mean));
     });
 

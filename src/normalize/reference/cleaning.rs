@@ -12,8 +12,9 @@ use crate::{Monitor, Result};
 /// A segment's level counts as bias up to this, as a change from twice this, and as some of each in between.
 const CHANGE: f64 = 0.15;
 
-/// Likewise for a single bin, in standard deviations.
-const OUTLIER: f64 = 3.0;
+/// Likewise for a single bin, in standard deviations. A bias that a few normals share can be this large, and the
+/// patterns need it. So within these bounds a normal keeps what moves the mean by up to a third of one.
+const OUTLIER_BOUNDS: (f64, f64) = (3.0, 6.0);
 
 /// The variance of a typical normal is the median over at most so many of them.
 const TRENDS: usize = 15;
@@ -39,10 +40,11 @@ pub(super) fn clean(panel: &Panel, reference: &Reference, monitor: &Monitor) -> 
     let (bins, count) = (panel.bins, panel.members.len());
     // Of two normals, each would take on the other's changes and outliers, so they keep their own.
     let tolerance = if count == 2 { f64::INFINITY } else { 1.0 };
+    let outlier = tolerance * (count as f64 / 3.0).clamp(OUTLIER_BOUNDS.0, OUTLIER_BOUNDS.1);
     let clean_one = |(place, member): (usize, &Member)| {
         let fit = panel.fit_against(member, reference, Some(place))?;
         let deviation = |bin: usize| {
-            let limit = tolerance * OUTLIER * fit.variances[bin].sqrt();
+            let limit = outlier * fit.variances[bin].sqrt();
             (fit.shared[bin] + faded(fit.log_ratios[bin] - fit.levels[bin], limit)) as f32
         };
         let autosomal =

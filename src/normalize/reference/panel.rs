@@ -73,7 +73,7 @@ impl<'a> Panel<'a> {
     ///
     /// Log-ratios do not show what they were taken against, so their X and Y are centred, and a sample keeps its
     /// own level there.
-    pub fn align_sexes(&mut self) -> Result<Vec<Option<Karyotype>>> {
+    pub fn align_sexes(&mut self, stated_x: &[Option<u8>]) -> Result<Vec<Option<Karyotype>>> {
         let bins = self.bins;
         let unknown = vec![None; self.members.len()];
         let has = |wanted: Inheritance| bins.inherited(wanted).next().is_some();
@@ -96,7 +96,9 @@ impl<'a> Panel<'a> {
             signal: level,
         };
         let signals: Vec<_> = self.members.iter().map(|member| &member.signal[..]).collect();
-        let karyotypes = karyotypes(bins, &signals, &middle.signal, &self.fit_alone(&middle)?.log_ratios);
+        let stated: Vec<_> = self.members.iter().map(|member| stated_x[member.index]).collect();
+        let karyotypes =
+            karyotypes(bins, &signals, &middle.signal, &self.fit_alone(&middle)?.log_ratios, &stated);
         for (member, karyotype) in self.members.iter_mut().zip(&karyotypes) {
             if karyotype.one_x {
                 bins.inherited(Inheritance::BothSexes).for_each(|bin| member.signal[bin] += 1.0);

@@ -23,6 +23,11 @@ const CARRIERS: f64 = 0.05;
 /// Squared z-scores up to this are ordinary noise, and always count in full.
 const ORDINARY: f32 = 12.0;
 
+/// Most bins vary as their depth predicts, and a few far more. So within this many standard errors of the trend a
+/// bin's mean misfit is mostly chance and only this share of it is believed, while the rest counts in full.
+const CHANCE_ERRORS: f32 = 1.5;
+const BELIEVED: f32 = 0.3;
+
 /// A normal's squared z-score in each bin, or that of the run around the bin if it is greater. NaN where masked.
 ///
 /// Regions whose copy number differs among healthy people move as a whole, so their bins tell less than each
@@ -73,6 +78,12 @@ fn scaled(misfit: f32, trend: f32) -> f32 {
     (misfit * trend).max((MIN_NOISE * MIN_NOISE) as f32)
 }
 
+/// The mean of `count` misfits, drawn toward 1. The trend counts as one more normal.
+fn credible_mean(sum: f32, count: f32) -> f32 {
+    let (mean, standard_error) = ((sum + 1.0) / (count + 1.0), (2.0 / (count + 1.0)).sqrt());
+    mean - (1.0 - BELIEVED) * (mean - 1.0).min(CHANCE_ERRORS * standard_error)
+}
+
 /// One bin's misfits, with those of the carriers cut down to the greatest of the rest.
 struct Winsorised {
     count: f32,
@@ -95,9 +106,8 @@ impl Winsorised {
         Self { count: count as f32, cuts, sums }
     }
 
-    /// The trend counts as one more normal, so that no bin has a spread of nothing by chance.
     fn mean(&self) -> f32 {
-        (self.sums[0] + 1.0) / (self.count + 1.0)
+        credible_mean(self.sums[0], self.count)
     }
 
     fn mean_without(&self, own: f32) -> f32 {
@@ -105,6 +115,6 @@ impl Winsorised {
             return self.mean();
         }
         let case = usize::from(own >= self.cuts[0]);
-        (self.sums[case] - own.min(self.cuts[case]) + 1.0) / self.count
+        credible_mean(self.sums[case] - own.min(self.cuts[case]), self.count - 1.0)
     }
 }
