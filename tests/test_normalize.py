@@ -136,6 +136,12 @@ def test_the_edges_of_gaps_and_duplicated_sequence_are_no_losses():
     ]
 
 
+def test_a_bin_with_reads_and_no_gc_content_is_masked_alone():
+    unknown = GENOME.where("1", 50, 1)
+    counts = GENOME.counts(6, male=True).with_columns(gc=pl.when(pl.Series(~unknown)).then("gc"))
+    assert pc.normalize(counts)["log2"].is_null().to_list() == unknown.tolist()
+
+
 @pytest.mark.parametrize("scatter", [0, 0.01])
 @pytest.mark.parametrize("strays", [0, 8])
 def test_a_deletion_is_not_explained_by_the_bad_mapping_of_its_stray_reads(strays, scatter):

@@ -111,11 +111,13 @@ fn expect_from_sequence(observations: &mut Observations) {
         observations.spread = Some(design::without_lowest(mappability).into_iter().map(doubt).collect());
     }
     if let Some(gc) = &bins.gc {
-        // A bin has no GC content where the assembly has a gap, and an unknown part of each neighbour is gap too.
         for (chromosome, _) in bins.chromosomes() {
+            // A bin has no GC content where the assembly has a gap. If it has no reads either, the gap fills it and
+            // goes on into its neighbours.
             for gap in chromosome.clone().filter(|&bin| gc[bin].is_nan()) {
-                expected[gap.saturating_sub(1).max(chromosome.start)..chromosome.end.min(gap + 2)]
-                    .fill(f64::NAN);
+                let reach = usize::from(!observations.measured[gap]);
+                let first = gap.saturating_sub(reach).max(chromosome.start);
+                expected[first..chromosome.end.min(gap + reach + 1)].fill(f64::NAN);
             }
         }
     }
