@@ -12,7 +12,7 @@ use statrs::distribution::{Binomial, Continuous, ContinuousCDF, Discrete, Normal
 use statrs::function::gamma::gamma;
 use tumours::Tumour;
 
-const SCALE: ImbalanceScale = ImbalanceScale { span: 1.0, noise: 0.08, counted: false };
+const SCALE: ImbalanceScale = ImbalanceScale { span: 0.9, noise: 0.08, counted: false };
 
 /// Checks the tabulated log-likelihoods of a site, which may differ from the naive ones by a constant.
 fn assert_rows_match(platform: &Platform, reading: Reading, density: impl Fn(f64) -> f64, failed: f64) {
@@ -53,7 +53,8 @@ fn counts_without_overdispersion_are_binomial() {
         error_prone: 0.0,
     };
     for (count, depth) in [(0, 1), (0, 30), (3, 9), (14, 30), (29, 30), (70, 400)] {
-        let reading = Reading { fraction: count as f64 / depth as f64, depth: Some(depth as f64) };
+        let reading =
+            Reading { fraction: count as f64 / depth as f64, depth: Some(depth as f64), drift: 0.0 };
         let density = |fraction| Binomial::new(measured(&platform, fraction), depth).unwrap().pmf(count);
         assert_rows_match(&platform, reading, density, 1.0 / (depth + 1) as f64);
     }
@@ -83,7 +84,7 @@ fn fractions_follow_the_two_sided_mixture() {
                 400.0 * ((1.0 - likeness) * gaussian.cdf(1.0 / 800.0) + likeness * student.cdf(1.0 / 800.0))
             }
         };
-        assert_rows_match(&platform, Reading { fraction: value, depth: None }, density, 1.0);
+        assert_rows_match(&platform, Reading { fraction: value, depth: None, drift: 0.0 }, density, 1.0);
     }
 }
 
@@ -93,7 +94,7 @@ fn place(mixture: &Mixture, minor: f64, major: f64) -> (f64, f64) {
     let imbalance = mixture.purity * (major - minor) / copies;
     (
         mixture.diploid_level + mixture.compression * (copies / 2.0).log2(),
-        imbalance.hypot(SCALE.noise / 2_f64.sqrt()),
+        (SCALE.span * imbalance).hypot(SCALE.noise / 2_f64.sqrt()),
     )
 }
 
@@ -106,7 +107,7 @@ fn cluster(mixture: &Mixture, minor: f64, major: f64, share: f64) -> Observation
     }
 }
 
-/// Sums over every state and, by quadrature, every mixture of neighbouring states.
+/// Sums over every state, in place and on a wave, and, by quadrature, every mixture of neighbouring states.
 fn naive_log_likelihood(clusters: &[Observation], mixture: &Mixture, settings: &Settings) -> f64 {
     let states: Vec<_> =
         (0..16).flat_map(|major| (0..=major.min(5)).map(move |minor| State { minor, major })).collect();
@@ -129,6 +130,10 @@ fn naive_log_likelihood(clusters: &[Observation], mixture: &Mixture, settings: &
                 let survival =
                     if state.major == 0 { (-cluster.share / settings.full_weight_share).exp() } else { 1.0 };
                 sum += survival * gamma(mass + arms) / gamma(mass) / gamma(arms) * density(state, state, 0.0);
+                let (at_level, at_spread) = place(mixture, state.minor.into(), state.major.into());
+                let on_wave = Normal::new(level.value, level.variance.sqrt().hypot(settings.wave.1)).unwrap();
+                let chance = settings.waves_of_background * (1.0 - SCALE.span);
+                sum += unclonal * chance * prior(state) * on_wave.pdf(at_level) * spread_noise.pdf(at_spread);
                 for other in state.neighbours() {
                     let mean = (0..200)
                         .map(|step| density(state, other, (f64::from(step) + 0.5) / 200.0))
@@ -154,6 +159,7 @@ fn the_likelihood_of_a_mixture_equals_the_sum_over_all_explanations() {
             purity: rng.random_range(0.25..0.85),
             diploid_level: 0.0,
             compression: rng.random_range(0.5..1.0),
+            saturation: 0.0,
         };
         let subclone = cluster(&truth, 1.0, 1.0 + rng.random::<f64>(), 0.1);
         let clonal = [(1.0, 1.0, 0.5), (0.0, 1.0, 0.2), (1.0, 3.0, 0.12), (0.0, 2.0, 0.08)];
@@ -161,7 +167,7 @@ fn the_likelihood_of_a_mixture_equals_the_sum_over_all_explanations() {
         clusters.push(subclone);
         let nearby =
             Mixture { purity: truth.purity + rng.random_range(-0.03..0.03), diploid_level: 0.01, ..truth };
-        let doubled = Mixture::anchored(truth.purity / (2.0 - truth.purity), truth.compression, 4.0, 0.0);
+        let doubled = Mixture { purity: truth.purity / (2.0 - truth.purity), ..truth }.anchored(4.0, 0.0);
         for mixture in [truth, nearby, doubled] {
             let (found, expected) = (
                 model.log_likelihood(&clusters, &mixture, 0.0),
@@ -173,9 +179,19 @@ fn the_likelihood_of_a_mixture_equals_the_sum_over_all_explanations() {
 }
 
 #[test]
+fn the_states_of_each_history_sum_to_one() {
+    let settings = Settings::default();
+    for history in 0..settings.histories.len() {
+        let states = (1..=10).flat_map(|major| (0..=major).map(move |minor| State { minor, major }));
+        let total: f64 = states.map(|state| state.prior(&settings)[history]).sum();
+        assert!((total - 1.0).abs() < 0.02, "{total} for history {history}");
+    }
+}
+
+#[test]
 fn two_changes_of_one_subclone_are_likelier_than_two_subclones() {
     let model = Model { scale: Some(SCALE), paired: true, settings: &Settings::default() };
-    let mixture = Mixture { purity: 0.8, diploid_level: 0.0, compression: 1.0 };
+    let mixture = Mixture { purity: 0.8, diploid_level: 0.0, compression: 1.0, saturation: 0.0 };
     let with_gain_in = |fraction: f64| {
         let states = [(1.0, 1.0, 0.7), (0.0, 1.0, 0.15), (0.7, 1.0, 0.1), (1.0, 1.0 + fraction, 0.05)];
         model.log_likelihood(

@@ -47,6 +47,18 @@ def simulate(arms, purity, *, seed=0, depth=None, noise=0.035, span=1.0, compres
     return pl.DataFrame(frame | columns)
 
 
+def saturating(arms, purity, *, seed=0):
+    """A noisy array whose probes see some background, and respond less than in proportion to their allele."""
+    rng = np.random.default_rng(seed)
+    copies = purity * np.repeat(np.array(arms, dtype=float), ARM, axis=0) + 1 - purity
+    carries = rng.random((len(copies), 2)) < 0.4
+    with_b, without_b = (((copies * kind).sum(axis=1) + 0.13) ** 0.7 for kind in (carries, ~carries))
+    odds = with_b / without_b * rng.lognormal(0, 0.35, len(copies))
+    return simulate(arms, purity, seed=seed + 1, level_noise=0.3).with_columns(
+        baf=odds / (1 + odds), normal_baf=carries.mean(axis=1)
+    )
+
+
 def alone(probes):
     return probes.select(pl.exclude("^normal_.*$"))
 
@@ -119,6 +131,36 @@ def test_noisy_and_compressed_fractions_are_learnt():
     result = pc.call(simulate(DIPLOID, 0.7, noise=0.09, span=0.7, level_noise=0.3), genome=ESTIMATE)
     assert summary(result)["baf_noise"] == pytest.approx(0.09, rel=0.1)
     assert copies(result) == DIPLOID
+
+
+@pytest.mark.parametrize("purity", [0.5, 0.75])
+@pytest.mark.parametrize("saturates", [True, False])
+def test_saturation_is_told_from_mere_compression(saturates, purity):
+    compressed = simulate(DIPLOID, purity, noise=0.08, span=0.75, level_noise=0.3)
+    result = pc.call(saturating(DIPLOID, purity) if saturates else compressed, genome=ESTIMATE)
+    assert summary(result)["purity"] == pytest.approx(purity, abs=0.035)
+    assert summary(result)["purity_low"] < purity < summary(result)["purity_high"]
+    assert copies(result) == DIPLOID
+
+
+def test_a_pure_tumour_without_a_normal_may_be_pure():
+    result = pc.call(alone(saturating(DIPLOID, 1)), genome=ESTIMATE)
+    assert summary(result)["purity_high"] > 0.99
+    assert copies(result) == DIPLOID
+
+
+def test_balanced_chromosomes_on_a_wave_are_no_subclone():
+    wave = 0.1 * col("chrom").is_in(["10", "11", "12"])
+    result = pc.call(saturating(DIPLOID, 0.8).with_columns(col("log2") - wave), genome=ESTIMATE)
+    assert copies(result) == DIPLOID
+
+
+def test_the_waves_of_a_normal_affymetrix_array_are_no_tumour(reference_data):
+    probes = pl.read_parquet(reference_data / "alleles/dilutions.parquet").filter(sample="HCC1143_0")
+    row = pl.int_range(pl.len())
+    result = pc.call(probes.select("log2", "baf", chrom=(row // 2500 + 1).cast(str), start=row * SPACING))
+    assert summary(result)["purity"] is None
+    assert result.calls.is_empty()
 
 
 @pytest.mark.parametrize("columns", [("log2", "baf", "normal_baf"), ("log2", "baf"), ("log2",)])

@@ -9,6 +9,7 @@ use super::calibration::Windows;
 use super::curve::{Curve, Estimate, Peak};
 use super::genotypes::{Layout, Pairing, Selection};
 use super::platform::{Platform, Row};
+use super::saturation::Saturation;
 use super::sites::Readings;
 
 /// The most probes between two running sums. The search for changes looks at whole blocks.
@@ -17,6 +18,7 @@ pub(super) const LONGEST_BLOCK: usize = 8;
 pub(super) struct AlleleTrack {
     pub selection: Selection,
     pub block: usize,
+    pub saturation: f64,
     readings: Readings,
     /// The selected sites of probe i are `first_site[i]..first_site[i + 1]`.
     first_site: Vec<u32>,
@@ -26,7 +28,7 @@ pub(super) struct AlleleTrack {
 }
 
 impl AlleleTrack {
-    pub fn new(layout: &Layout, selection: Selection, probes: usize) -> Self {
+    pub fn new(layout: &Layout, selection: Selection, saturation: Saturation, probes: usize) -> Self {
         let mut first_site = vec![0; probes + 1];
         for &site in &selection.sites {
             first_site[layout.sites.probes[site as usize] as usize + 1] += 1;
@@ -35,9 +37,21 @@ impl AlleleTrack {
             first_site[probe + 1] += first_site[probe];
         }
         let block = (LONGEST_BLOCK * probes).div_ceil(selection.sites.len()).min(LONGEST_BLOCK);
-        let readings = Readings::of(layout.sites.sample, &selection.sites);
-        let mut track =
-            Self { selection, block, readings, first_site, rows: Vec::new(), running: Vec::new() };
+        let mut readings = Readings::of(layout.sites.sample, &selection.sites);
+        if selection.pairing != Pairing::Paired {
+            let sites =
+                |probes: Range<usize>| first_site[probes.start] as usize..first_site[probes.end] as usize;
+            readings.set_drifts(saturation.drifts.into_iter().map(|(probes, drift)| (sites(probes), drift)));
+        }
+        let mut track = Self {
+            selection,
+            block,
+            saturation: saturation.value,
+            readings,
+            first_site,
+            rows: Vec::new(),
+            running: Vec::new(),
+        };
         track.tabulate();
         track
     }

@@ -13,7 +13,7 @@ pub fn analyse(input: &Input, settings: &Settings, monitor: &Monitor) -> Result<
     let settings = &if input.sites.is_some() { settings.clone() } else { settings.without_alleles() };
     let mut sample = Sample::segmented(input, settings, monitor)?;
     let clusters = sample.clusters();
-    let search = Search::new(sample.model(), &clusters.centres, &input.stated);
+    let search = Search::new(sample.model(), &clusters.centres, sample.saturation(), &input.stated);
     let mut fit = TumourFit::of(search.peaks(), settings);
     monitor.check()?;
 

@@ -1,6 +1,7 @@
 //! Gives each cluster its copy numbers under one solution.
 
 use super::clusters::Observation;
+use super::curve::Estimate;
 use super::likelihood::{MOST_MINORS, Model};
 use super::solutions::Solution;
 use super::states::{State, Weights};
@@ -97,6 +98,16 @@ impl Caller<'_> {
 
     /// `normal_copies` is 2, or 1 on a man's X and Y. `verdict` is what the method made of the level alone.
     pub fn call(&self, observed: &Observation, normal_copies: u32, verdict: Option<Direction>) -> Call {
+        self.weighed_call(observed, normal_copies, verdict).0
+    }
+
+    /// The call, with the density of the observation under all explanations and their prior weights.
+    pub fn weighed_call(
+        &self,
+        observed: &Observation,
+        normal_copies: u32,
+        verdict: Option<Direction>,
+    ) -> (Call, f64) {
         let (settings, mixture) = (self.model.settings, &self.solution.mixture);
         let mut observed = self.above_background(*observed);
         let distance = observed.level.value - mixture.level(self.baseline.into());
@@ -141,11 +152,22 @@ impl Caller<'_> {
         }
         let impossible = if distance < 0.0 { Direction::Gain } else { Direction::Loss };
         candidates.retain(|(call, _)| call.direction != impossible);
-        self.most_probable(&candidates)
+        let total: f64 = candidates.iter().map(|(_, weight)| weight).sum();
+        (self.most_probable(&candidates), total / target.normaliser())
+    }
+
+    /// Where a clonal call is expected, with the platform's misfit as its error. `seen` is a segment that has it.
+    pub fn expected(&self, call: &Call, seen: &Observation) -> Option<Observation> {
+        let minor =
+            call.minor.or(self.model.scale.is_none().then_some(0)).filter(|_| call.cell_fraction == 1.0)?;
+        let exact = |estimate| Estimate { variance: 0.0, ..estimate };
+        let place =
+            Observation { level: exact(seen.level), spread: seen.spread.map(exact), share: seen.share };
+        Some(self.target(&place).place_of(&self.solution.mixture, State { minor, major: call.total - minor }))
     }
 
     /// Without any copy, the level is that of the background, however low, and the fractions are noise.
-    fn above_background(&self, mut observed: Observation) -> Observation {
+    pub fn above_background(&self, mut observed: Observation) -> Observation {
         let (mixture, level) = (&self.solution.mixture, &mut observed.level);
         let [none, one] = [0.0, 1.0].map(|total| mixture.level(total));
         if level.value < none {
@@ -226,8 +248,11 @@ impl Caller<'_> {
         let copies = (mixture.total(level.value) / 2.0).clamp(0.0, 500.0);
         let [below, above] = [copies as u32, copies as u32 + 1];
         let [low, high] = [below, above].map(|copies| mixture.level(f64::from(2 * copies)));
-        let prior =
-            |copies: u32| self.model.settings.histories[history].allele_copies[(copies as usize).min(4)];
+        // As for one allele of a pair whose other one is unchanged.
+        let other = self.baseline.div_ceil(2);
+        let prior = |copies: u32| {
+            State { minor: copies.min(other), major: copies.max(other) }.prior(self.model.settings)[history]
+        };
         let clonal = |copies: u32, place: f64| {
             let closeness = (-0.5 * (place - level.value).powi(2) / level.variance).exp();
             (self.call_of(copies, Some(0), 1.0, 1), prior(copies) * closeness)
@@ -249,9 +274,10 @@ impl Caller<'_> {
     fn reported(&self, explanation: Explanation) -> (State, f64) {
         let unchanged = State { minor: self.baseline / 2, major: self.baseline.div_ceil(2) };
         match explanation {
-            Explanation::Clonal(state) | Explanation::Inherited(state) | Explanation::Misleading(state) => {
-                (state, 1.0)
-            }
+            Explanation::Clonal(state)
+            | Explanation::Inherited(state)
+            | Explanation::Misleading(state)
+            | Explanation::Displaced(state) => (state, 1.0),
             Explanation::Subclonal { from, to, fraction } => {
                 if from == unchanged || (to != unchanged && fraction > 0.5) {
                     (to, fraction)

@@ -1,11 +1,15 @@
 //! The log-likelihood of a run of sites over the grid of imbalances.
 
+use std::f64::consts::TAU;
 use std::ops::{Add, Sub};
 
 use super::platform::{GRID, ImbalanceScale, Row};
 
 /// The nats below the peak down to which the shape of a curve matters.
 const PLAUSIBLE_FALL: f64 = 8.0;
+/// The standard deviations by which a spread may lie below balance. Beyond that, the sites are just less noisy
+/// than most.
+const MOST_BELOW_BALANCE: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Curve([f64; GRID]);
@@ -23,6 +27,14 @@ pub(super) struct Peak {
 pub struct Estimate {
     pub value: f64,
     pub variance: f64,
+}
+
+impl Estimate {
+    /// The density of the difference between two estimates of one value.
+    pub(super) fn density_at(self, other: Self) -> f64 {
+        let variance = self.variance + other.variance;
+        (-0.5 * (self.value - other.value).powi(2) / variance).exp() / (TAU * variance).sqrt()
+    }
 }
 
 impl Curve {
@@ -59,8 +71,16 @@ impl Curve {
 
     /// The most likely spread, with the narrowest Gaussian that is nowhere below the plausible part of the
     /// curve. With few sites the curve is far from a parabola.
+    ///
+    /// A curve that falls from balance has its top below it. Cut off at balance, the estimates of many balanced
+    /// segments would pool to an imbalance.
     pub fn spread(&self, scale: &ImbalanceScale, sites: usize) -> Estimate {
-        let peak = self.peak();
+        let mut peak = self.peak();
+        if peak.place == 0.0 && peak.curvature > 0.0 {
+            let slope = self.0[1] - self.0[0] + peak.curvature / 2.0;
+            peak.place = (slope / peak.curvature).clamp(-MOST_BELOW_BALANCE / peak.curvature.sqrt(), 0.0);
+            peak.height += 0.5 * peak.curvature * peak.place * peak.place;
+        }
         let needed = self.0.iter().enumerate().filter_map(|(at, value)| {
             let (distance, fall) = (at as f64 - peak.place, peak.height - value);
             (distance.abs() > 1.0 && fall < PLAUSIBLE_FALL)

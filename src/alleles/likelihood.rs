@@ -4,9 +4,10 @@ use std::f64::consts::TAU;
 
 use super::clusters::Observation;
 use super::platform::ImbalanceScale;
+use super::quadratic::dot;
 use super::settings::{HISTORIES, Settings};
 use super::states::{ByHistory, Mixture, State, Weights};
-use super::target::{Explanation, Passage, REACH, Target, dot};
+use super::target::{Explanation, Passage, REACH, Target};
 
 /// The states considered lie within this many copies of the total that a level implies.
 const MOST_COPIES_OFF: f64 = 4.0;
@@ -46,17 +47,14 @@ impl<'a> Model<'a> {
         commonest: f64,
         misfit_scale: f64,
     ) -> Target<'a> {
-        Target::new(cluster, weights, self.scale, commonest, misfit_scale, self.settings)
+        Target::new(cluster, weights, self, commonest, misfit_scale)
     }
 
     /// The log-likelihood, and the most probable of the histories.
     pub(super) fn evaluate(&self, targets: &[Target], mixture: &Mixture) -> (f64, usize) {
         let mut by_history = self.settings.histories.map(|history| history.probability.ln());
         self.explain_each(targets, mixture, |target, explanations| {
-            let Observation { level, spread, .. } = target.observed;
-            let normaliser =
-                (TAU * level.variance * spread.map_or(1.0, |spread| TAU * spread.variance)).sqrt();
-            let unexplained = self.unexplained(target);
+            let (normaliser, unexplained) = (target.normaliser(), self.unexplained(target));
             for (history, total) in by_history.iter_mut().enumerate() {
                 let sum: f64 = explanations.iter().map(|(_, weights)| weights[history]).sum();
                 *total += target.weights.influence * ((sum + unexplained) / normaliser).ln();
@@ -113,7 +111,8 @@ impl<'a> Model<'a> {
                 .filter(|&squared| squared < REACH * REACH)
                 .map(|squared| (-0.5 * squared).exp())
         };
-        let reach = REACH * observed.level.variance.sqrt();
+        let wave = self.settings.waves_of_background * self.scale.map_or(0.0, |scale| scale.background());
+        let reach = REACH * observed.level.variance.sqrt() + self.settings.wave.1;
         let implied = |level: f64| mixture.total(level).clamp(0.0, GREATEST_TOTAL);
         let (low, high) = (implied(observed.level.value - reach), implied(observed.level.value + reach));
         // Where many totals are within reach, the common ones matter most.
@@ -130,8 +129,8 @@ impl<'a> Model<'a> {
             let levels = [next_level, target.level_residual(mixture, f64::from(total + 1))];
             next_level = levels[1];
             let place = |state: State| {
-                let imbalance = mixture.imbalance(state.minor.into(), state.major.into());
-                [levels[(state.total() - total) as usize], target.spread_residual(imbalance)]
+                let of_spread = target.spread_residual(mixture, state.minor.into(), state.major.into());
+                [levels[(state.total() - total) as usize], of_spread]
             };
             for state in State::with_total(total).take(MOST_MINORS) {
                 let here = place(state);
@@ -139,6 +138,13 @@ impl<'a> Model<'a> {
                     offer(Explanation::Clonal(state), weights.clonal(state), closeness);
                 }
                 if observed.spread.is_some() {
+                    if let Some(closeness) = closeness([here[0] * target.sharpness_on_wave, here[1]]) {
+                        offer(
+                            Explanation::Displaced(state),
+                            weights.displaced(state),
+                            wave * closeness * target.sharpness_on_wave,
+                        );
+                    }
                     if state.minor == state.major
                         && weights.influence < 1.0
                         && let Some(closeness) = closeness([here[0], 0.0])
@@ -150,7 +156,7 @@ impl<'a> Model<'a> {
                         );
                     }
                     if !self.paired
-                        && let Some(closeness) = closeness([here[0], target.measured_residual(1.0)])
+                        && let Some(closeness) = closeness([here[0], target.diluted_residual(mixture, 1.0)])
                     {
                         offer(Explanation::Inherited(state), weights.inherited(state), closeness);
                     }

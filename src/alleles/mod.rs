@@ -5,11 +5,13 @@
 //! heterozygous site has the fraction (p a + 1 - p) / c or one less that. [`analyse`] goes through these
 //! steps:
 //!
-//! 1. It picks the heterozygous sites and learns how the platform measures them (`genotypes`, `calibration`).
+//! 1. It picks the heterozygous sites and learns how the platform measures them (`genotypes`, `calibration`,
+//!    `saturation`).
 //! 2. It revises the caller's breakpoints on both signals (`breakpoints`).
 //! 3. It groups like segments (`clusters`), and finds the mixtures that explain them (`likelihood`,
 //!    `search`).
-//! 4. It gives each segment its copy numbers, and joins neighbours that have the same (`copy_numbers`).
+//! 4. It gives each segment its copy numbers, and joins neighbours that have the same (`copy_numbers`,
+//!    `decoding`).
 //!
 //! Time is linear in the probes and the sites. The fit assumes that normal cells have two copies of each
 //! autosome.
@@ -21,11 +23,14 @@ mod calibration;
 mod clusters;
 mod copy_numbers;
 mod curve;
+mod decoding;
 mod genotypes;
 mod level_track;
 mod likelihood;
 mod platform;
+mod quadratic;
 mod sample;
+mod saturation;
 mod search;
 mod settings;
 mod sites;

@@ -53,7 +53,10 @@ pub(super) struct Band {
 /// A reading with the parts of its likelihood that no band changes.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Evidence {
-    Fraction(f64),
+    Fraction {
+        fraction: f64,
+        drift: f64,
+    },
     /// Counts shrunk to the number of independent reads that they are worth.
     Counts {
         alternative: f64,
@@ -62,6 +65,18 @@ pub(super) enum Evidence {
         /// The likelihood of each kind of homozygous site, if it is error-prone.
         if_error_prone: [f64; 2],
     },
+}
+
+impl Band {
+    /// A homozygous band moved inward. It widens in proportion, as probes differ in their background.
+    fn drifted(self, drift: f64) -> Self {
+        let background = self.mean.min(1.0 - self.mean).max(0.02);
+        Self {
+            mean: self.mean + if self.mean < 0.5 { drift } else { -drift },
+            homozygous_scale: self.homozygous_scale * (1.0 + drift / background).max(0.5),
+            ..self
+        }
+    }
 }
 
 impl Platform {
@@ -81,7 +96,7 @@ impl Platform {
     }
 
     pub fn scale(&self) -> ImbalanceScale {
-        let noise = 2.0 * self.noise_of(Reading { fraction: 0.5, depth: self.depth });
+        let noise = 2.0 * self.noise_of(Reading { fraction: 0.5, depth: self.depth, drift: 0.0 });
         ImbalanceScale { span: self.span(), noise, counted: self.depth.is_some() }
     }
 
@@ -104,7 +119,9 @@ impl Platform {
     }
 
     pub(super) fn evidence(&self, reading: Reading) -> Evidence {
-        let Some(depth) = reading.depth else { return Evidence::Fraction(reading.fraction) };
+        let Some(depth) = reading.depth else {
+            return Evidence::Fraction { fraction: reading.fraction, drift: reading.drift };
+        };
         let reads = self.dispersion(depth).recip();
         let (alternative, reference) = (reads * reading.fraction, reads * (1.0 - reading.fraction));
         let log_normaliser = ln_beta(alternative + 1.0, reference + 1.0);
@@ -123,7 +140,7 @@ impl Platform {
             Evidence::Counts { alternative, reference, log_normaliser, .. } => {
                 short_exp(alternative * band.log_mean + reference * band.log_complement - log_normaliser)
             }
-            Evidence::Fraction(fraction) => {
+            Evidence::Fraction { fraction, .. } => {
                 let (gaussian, student) = if 0.0 < fraction && fraction < 1.0 {
                     let (distance, scale) = (fraction - band.mean, band.homozygous_scale);
                     let gaussian =
@@ -146,8 +163,10 @@ impl Platform {
     /// The joint probabilities of a reading and each kind of homozygous site.
     pub(super) fn homozygous_terms(&self, evidence: Evidence, pure: &[Band; 2]) -> [f64; 2] {
         let error_prone = self.error_prone_terms(evidence);
+        let drift = if let Evidence::Fraction { drift, .. } = evidence { drift } else { 0.0 };
         [0, 1].map(|side| {
-            self.genotypes[2 * side] * (1.0 - self.error_prone) * self.density(evidence, &pure[side])
+            let band = pure[side].drifted(drift);
+            self.genotypes[2 * side] * (1.0 - self.error_prone) * self.density(evidence, &band)
                 + error_prone[side]
         })
     }
@@ -192,6 +211,11 @@ pub struct ImbalanceScale {
 }
 
 impl ImbalanceScale {
+    /// The share of the signal that is background, which keeps an array's homozygous sites from 0 and 1.
+    pub(super) fn background(&self) -> f64 {
+        1.0 - self.span
+    }
+
     pub fn spread(&self, imbalance: f64) -> f64 {
         let measured = imbalance * self.span;
         let stabilised = if self.counted { measured.asin() } else { measured };

@@ -8,9 +8,11 @@ use super::allele_track::AlleleTrack;
 use super::breakpoints::{Breakpoint, Partition, Signals};
 use super::clusters::{Clusters, Observation};
 use super::copy_numbers::{Call, Caller, Verdict};
+use super::decoding::decode;
 use super::genotypes::{self, Layout, Pairing, Selection};
 use super::level_track::LevelTrack;
 use super::likelihood::Model;
+use super::saturation::Saturation;
 use super::solutions::Solution;
 use super::{AlleleFit, Input, Segment, Sequence, Settings};
 use crate::{Monitor, Result};
@@ -40,15 +42,22 @@ impl<'a> Sample<'a> {
             diploid: sequences(|kind| kind != Sequence::Haploid),
             autosomal: sequences(|kind| kind == Sequence::Autosome),
         });
-        let mut alleles = None;
-        if let Some(layout) = &layout {
-            let selection = genotypes::select(layout, settings)?;
-            alleles = selection.map(|selection| AlleleTrack::new(layout, selection, profile.values().len()));
-        }
         let partitions: Vec<_> =
             profile.sequences().map(|range| Partition::of_caller(range, input.starts)).collect();
         let segments: Vec<_> = partitions.iter().flat_map(Partition::segments).collect();
         let levels = LevelTrack::new(profile, &segments, settings);
+        let mut alleles = None;
+        if let Some(layout) = &layout
+            && let Some(selection) = genotypes::select(layout, settings)?
+        {
+            let kinds = partitions.iter().zip(input.sequences);
+            let diploid: Vec<_> = kinds
+                .filter(|&(_, &kind)| kind != Sequence::Haploid)
+                .flat_map(|(one, _)| one.segments())
+                .collect();
+            let saturation = Saturation::learn(layout, &selection, &levels, &diploid, settings);
+            alleles = Some(AlleleTrack::new(layout, selection, saturation, profile.values().len()));
+        }
         let mut sample = Self { input, settings, levels, alleles, partitions };
 
         monitor.check()?;
@@ -129,6 +138,11 @@ impl<'a> Sample<'a> {
         }
     }
 
+    /// What the homozygous sites show of it.
+    pub fn saturation(&self) -> f64 {
+        self.alleles.as_ref().map_or(0.0, |track| track.saturation)
+    }
+
     fn observations(&self) -> Vec<(Observation, Sequence)> {
         let autosomal: usize =
             self.ranges().filter(|(_, kind)| *kind == Sequence::Autosome).map(|(range, _)| range.len()).sum();
@@ -142,12 +156,17 @@ impl<'a> Sample<'a> {
         self.ranges().zip(cores).map(|((range, kind), core)| (observe(range, core), kind)).collect()
     }
 
+    fn autosomal_observations(&self) -> Vec<Observation> {
+        self.observations()
+            .into_iter()
+            .filter(|(_, kind)| *kind == Sequence::Autosome)
+            .map(|(one, _)| one)
+            .collect()
+    }
+
     /// Of the autosomal segments.
     pub fn clusters(&self) -> Clusters {
-        let segments = self.observations();
-        let autosomal: Vec<_> =
-            segments.iter().filter(|(_, kind)| *kind == Sequence::Autosome).map(|(one, _)| *one).collect();
-        Clusters::new(&autosomal, self.model().scale.as_ref(), self.settings)
+        Clusters::new(&self.autosomal_observations(), self.model().scale.as_ref(), self.settings)
     }
 
     pub fn caller(&self, solution: Solution, clusters: &Clusters, germline: bool) -> Caller<'a> {
@@ -174,14 +193,13 @@ impl<'a> Sample<'a> {
         caller.call_segment(&segment, if kind == Sequence::Haploid { 1 } else { 2 }, self.verdict(probes))
     }
 
-    /// Segments get their cluster's call. Small clusters are often chance gatherings, and do not count.
+    /// The autosomes' segments are called together, and the others each alone.
     pub fn tumour_calls(&self, caller: &Caller, clusters: &Clusters) -> Vec<Call> {
-        let large =
-            clusters.centres.iter().take_while(|cluster| cluster.share >= self.settings.full_weight_share);
-        let of_cluster: Vec<Call> = large.map(|cluster| caller.call(cluster, 2, None)).collect();
-        let mut autosomal = clusters.of_segment.iter().map(|&cluster| of_cluster.get(cluster).copied());
+        let kinds = self.partitions.iter().zip(self.input.sequences);
+        let lengths = kinds.filter(|&(_, &kind)| kind == Sequence::Autosome).map(|(one, _)| one.starts.len());
+        let mut autosomal = decode(&self.autosomal_observations(), lengths, clusters, caller).into_iter();
         let call = |(segment, (range, _)): ((Observation, Sequence), _)| {
-            let shared = if segment.1 == Sequence::Autosome { autosomal.next().flatten() } else { None };
+            let shared = if segment.1 == Sequence::Autosome { autosomal.next() } else { None };
             shared.unwrap_or_else(|| self.call_alone(caller, segment, range))
         };
         self.observations().into_iter().zip(self.ranges()).map(call).collect()

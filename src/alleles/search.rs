@@ -5,9 +5,10 @@
 
 use super::clusters::Observation;
 use super::likelihood::Model;
+use super::quadratic::{Point, Quadratic, dot, mixture_at, point_of, slopes};
 use super::solutions::{Cell, Solution};
 use super::states::{Mixture, Weights};
-use super::target::{Residual, Target, dot};
+use super::target::Target;
 use super::{Purity, Stated};
 
 pub(super) const LEAST_PURITY: f64 = 0.01;
@@ -28,62 +29,6 @@ const FIXED: f64 = 1e12;
 /// The precision of a uniform prior from 0 to 1, which bounds the errors where the data say nothing.
 const VAGUE: f64 = 12.0;
 
-/// Purity, diploid level and log compression.
-type Point = [f64; 3];
-type Matrix = [Point; 3];
-
-fn point_of(mixture: &Mixture) -> Point {
-    [mixture.purity, mixture.diploid_level, mixture.compression.ln()]
-}
-
-fn mixture_at(point: Point) -> Mixture {
-    Mixture { purity: point[0], diploid_level: point[1], compression: point[2].exp() }
-}
-
-/// The derivatives of a function of the mixture along the three axes.
-fn slopes<const N: usize>(mixture: &Mixture, function: impl Fn(&Mixture) -> [f64; N]) -> [[f64; N]; 3] {
-    const STEP: f64 = 1e-6;
-    let here = function(mixture);
-    std::array::from_fn(|axis| {
-        let mut point = point_of(mixture);
-        // Backwards, because the purity may be 1.
-        point[axis] -= STEP;
-        let there = function(&mixture_at(point));
-        std::array::from_fn(|at| (here[at] - there[at]) / STEP)
-    })
-}
-
-/// The gradient and the Gauss-Newton precision of the log-posterior.
-#[derive(Default)]
-struct Quadratic {
-    gradient: Point,
-    precision: Matrix,
-}
-
-impl Quadratic {
-    fn add(&mut self, weight: f64, residual: Residual, slopes: [Residual; 3]) {
-        for (row, &slope) in slopes.iter().enumerate() {
-            self.gradient[row] -= weight * dot(slope, residual);
-            for (entry, &other) in self.precision[row].iter_mut().zip(&slopes) {
-                *entry += weight * dot(slope, other);
-            }
-        }
-    }
-
-    /// The inverse of the precision, by cofactors, and the precision's determinant.
-    fn covariance(&self) -> (Matrix, f64) {
-        let at = |row: usize, column: usize| self.precision[row % 3][column % 3];
-        let cofactor =
-            |i: usize, j: usize| at(i + 1, j + 1) * at(i + 2, j + 2) - at(i + 1, j + 2) * at(i + 2, j + 1);
-        let determinant: f64 = (0..3).map(|column| at(0, column) * cofactor(0, column)).sum();
-        (std::array::from_fn(|i| std::array::from_fn(|j| cofactor(i, j) / determinant)), determinant)
-    }
-
-    fn step(&self) -> Point {
-        self.covariance().0.map(|row| row.iter().zip(self.gradient).map(|(entry, slope)| entry * slope).sum())
-    }
-}
-
 pub(super) struct Search<'a> {
     model: Model<'a>,
     clusters: &'a [Observation],
@@ -92,11 +37,13 @@ pub(super) struct Search<'a> {
     ploidy: Option<f64>,
     /// The prior mean and precision of the log compression.
     compression: (f64, f64),
+    /// The prior mean and deviation of the saturation.
+    saturation: (f64, f64),
 }
 
 impl<'a> Search<'a> {
-    /// `clusters` come largest first, and there is at least one.
-    pub fn new(model: Model<'a>, clusters: &'a [Observation], stated: &Stated) -> Self {
+    /// `clusters` come largest first, and there is at least one. `saturation` is what the homozygous sites show.
+    pub fn new(model: Model<'a>, clusters: &'a [Observation], saturation: f64, stated: &Stated) -> Self {
         let settings = model.settings;
         let compression = match (stated.compression, model.scale) {
             (Some(compression), _) => (compression.ln(), FIXED),
@@ -115,7 +62,16 @@ impl<'a> Search<'a> {
             .map(|cluster| Weights::new(cluster.share, settings).tabulated())
             .collect();
         let purity = if let Purity::Known(purity) = stated.purity { Some(purity) } else { None };
-        Self { model, clusters, weights, purity, ploidy: stated.ploidy, compression }
+        // Without a normal, heterozygous sites that lie far out blur what the homozygous ones show.
+        let blur = model.scale.filter(|_| !model.paired).map_or(0.0, |scale| scale.background());
+        let (least, relative) = settings.saturation_error;
+        let saturation = (saturation, least + relative * (saturation + blur));
+        Self { model, clusters, weights, purity, ploidy: stated.ploidy, compression, saturation }
+    }
+
+    /// The mixture with two copies at level 0 on the most typical platform.
+    fn typical(&self, purity: f64) -> Mixture {
+        mixture_at([purity, 0.0, self.compression.0, self.saturation.0])
     }
 
     fn commonest_level(&self) -> f64 {
@@ -145,11 +101,15 @@ impl<'a> Search<'a> {
             .sum()
     }
 
-    /// The distances from the prior's compression and from a stated ploidy, in standard deviations.
-    fn prior_residual(&self, mixture: &Mixture) -> Residual {
+    /// The distances from the prior's compression and saturation and from a stated ploidy, in standard deviations.
+    fn prior_residual(&self, mixture: &Mixture) -> [f64; 3] {
         let of_ploidy = |ploidy| (self.ploidy(mixture) - ploidy) / self.model.settings.stated_ploidy_error;
         let (mean, precision) = self.compression;
-        [(mixture.compression.ln() - mean) * precision.sqrt(), self.ploidy.map_or(0.0, of_ploidy)]
+        [
+            (mixture.compression.ln() - mean) * precision.sqrt(),
+            (mixture.saturation - self.saturation.0) / self.saturation.1,
+            self.ploidy.map_or(0.0, of_ploidy),
+        ]
     }
 
     /// Uniform for tissue. Without alleles the sample may well be plasma, where each halving is as common as
@@ -215,8 +175,8 @@ impl<'a> Search<'a> {
             let best_compression = |&purity: &f64| {
                 let scored = deviations.iter().map(|deviation| {
                     let compression = (mean + deviation / precision.sqrt()).exp();
-                    let mixture =
-                        Mixture::anchored(purity, compression, anchor.into(), self.commonest_level());
+                    let mixture = Mixture { compression, ..self.typical(purity) }
+                        .anchored(anchor.into(), self.commonest_level());
                     (self.log_posterior(&targets, &mixture).0, mixture)
                 });
                 scored.max_by(|a, b| a.0.total_cmp(&b.0))
@@ -244,7 +204,7 @@ impl<'a> Search<'a> {
         for _ in 0..MOST_STEPS {
             let (from, mut step) = (point_of(&mixture), quadratic.step());
             if from[0] + step[0] > 1.0 {
-                // The other two go where they are best with the purity at its bound.
+                // The others go where they are best with the purity at its bound.
                 let (covariance, excess) = (quadratic.covariance().0, from[0] + step[0] - 1.0);
                 step =
                     std::array::from_fn(|axis| step[axis] - excess * covariance[axis][0] / covariance[0][0]);
@@ -264,9 +224,8 @@ impl<'a> Search<'a> {
             quadratic = self.quadratic(targets, &mixture, history);
         }
         let (covariance, determinant) = quadratic.covariance();
-        let slope = slopes(&mixture, |mixture| [self.ploidy(mixture)]);
-        let ploidy_variance: f64 =
-            (0..9).map(|at| slope[at / 3][0] * covariance[at / 3][at % 3] * slope[at % 3][0]).sum();
+        let slope = slopes(&mixture, |mixture| [self.ploidy(mixture)]).map(|[slope]| slope);
+        let ploidy_variance = dot(slope, covariance.map(|row| dot(row, slope)));
         Solution {
             mixture,
             ploidy: self.ploidy(&mixture),
@@ -298,7 +257,6 @@ impl<'a> Search<'a> {
                 let mut slopes = slopes(mixture, |mixture| target.residual(mixture, explanation));
                 if let Some(path) = target.tangent(mixture, explanation) {
                     // The cell fraction is free, so only movement across its path counts.
-
                     for slope in &mut slopes {
                         let along = dot(*slope, path) / dot(path, path).max(f64::MIN_POSITIVE);
                         *slope = [slope[0] - along * path[0], slope[1] - along * path[1]];
@@ -313,7 +271,7 @@ impl<'a> Search<'a> {
     /// The fit as normal cells, whose changes are inherited or mosaic. The sample's 0 is its baseline.
     pub fn germline(&self) -> Solution {
         let search = Search { purity: Some(1.0), ploidy: None, weights: self.weights.clone(), ..*self };
-        let start = Mixture { purity: 1.0, diploid_level: 0.0, compression: self.compression.0.exp() };
+        let start = self.typical(1.0);
         Solution {
             history: 0,
             ..search.climb(&self.targets(CLIMB_CLUSTERS, GRID_MISFIT), start, GRID_MISFIT)
@@ -350,7 +308,8 @@ impl<'a> Search<'a> {
         let mut cells = Vec::new();
         for purity in (1..=PURITIES).map(|step| greatest_purity * f64::from(step) / f64::from(PURITIES)) {
             for ploidy in (5..=30).map(|step| f64::from(step) * PLOIDY_STEP) {
-                let mixture = Mixture::anchored(purity, compression, ploidy, compression * mean_ratio.log2());
+                let mixture =
+                    Mixture { purity, ..best.mixture }.anchored(ploidy, compression * mean_ratio.log2());
                 cells.push(Cell {
                     purity,
                     ploidy,

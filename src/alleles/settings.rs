@@ -51,23 +51,32 @@ pub struct Settings {
     pub inherited_level_error: f64,
     /// The chance that a segment rides on a wave, and the deviation that this adds to its level.
     pub wave: (f64, f64),
+    /// The chance that a wave has moved a cluster, as a multiple of the background. Raw arrays have more of both.
+    pub waves_of_background: f64,
     /// A change is reported as subclonal only if that is this many times as probable as any clonal state.
     pub subclonal_odds: f64,
+    /// The chance that a tumour's segment just continues its neighbour, as breakpoints are added generously.
+    pub same_as_neighbour: f64,
 
     /// How segments of one state scatter beyond their sampling errors.
     pub scatter: Tolerance,
     /// How far a state may lie from where the model puts it, on a typical real platform.
     pub misfit: Tolerance,
-    /// An array that compresses its homozygous sites by some share shrinks slight imbalances by this multiple
-    /// of that share on top, as probes saturate.
+    /// The deviation of the saturation from what homozygous sites show of it: the first of these, plus the
+    /// second times itself.
+    pub saturation_error: (f64, f64),
+    /// The share by which slight imbalances shrink, as a multiple of the saturation.
     pub bending: f64,
-    /// The relative error of an imbalance, as a multiple of the same share.
+    /// The relative error of each state's imbalance, as a multiple of the background.
     pub bending_error: f64,
+    /// Without a normal, an array's bands within this many standard deviations of its homozygous sites may be
+    /// only the shoulders of those sites.
+    pub blind_range: f64,
     /// Factors on `misfit`, each with its prior probability. The sample decides between them.
     pub misfit_scales: [(f64, f64); 4],
     /// The error of a sex chromosome's normal level, which rests on the reference's mix of sexes.
     pub sex_chromosome_error: f64,
-    /// Segments share a cluster up to this squared distance, which chance exceeds once in 50.
+    /// Segments share a cluster up to this squared distance, which chance exceeds once in 150.
     pub cluster_distance: f64,
 
     /// The independent stretches in a genome: about one for each chromosome arm.
@@ -77,12 +86,15 @@ pub struct Settings {
     /// How closely a tumour's shares of states follow their prior; the concentration of a Dirichlet process.
     pub concentration: f64,
     /// The ways that a tumour's genome comes about: without doubling, with it and then many or few
-    /// changes, or with three copies of most chromosomes from each parent.
+    /// changes, or with about three copies of each chromosome from each parent. These and the next three are
+    /// fitted to the karyotypes of TCGA tumours, and scaled so that each history's states sum to 1.
     pub histories: [History; HISTORIES],
-    /// The factor on an allele's chance for each copy beyond four.
+    /// The factor on an allele's weight for each copy beyond four.
     pub further_copy: f64,
     /// The loss of one allele often comes with a gain of the other, by this factor more than by chance.
     pub compensated_loss: f64,
+    /// Both alleles have the same copies this many times as often as by chance.
+    pub balance: f64,
     /// The prior share of short stretches without any copy.
     pub no_copies: f64,
     /// The prior weight of a mixture of two neighbouring states, beside the clonal states' 1.
@@ -133,7 +145,7 @@ pub const HISTORIES: usize = 4;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct History {
     pub probability: f64,
-    /// The chance of 0 to 4 copies of one parent's allele.
+    /// The weight of 0 to 4 copies of one parent's allele.
     pub allele_copies: [f64; 5],
 }
 
@@ -190,7 +202,9 @@ impl Default for Settings {
             plain_level: 0.3,
             inherited_level_error: 0.25,
             wave: (0.03, 0.1),
+            waves_of_background: 1.0,
             subclonal_odds: 3.0,
+            same_as_neighbour: 0.8,
 
             scatter: Tolerance {
                 level: 0.005,
@@ -198,31 +212,39 @@ impl Default for Settings {
                 imbalance: 0.04,
                 relative_imbalance: 0.01,
             },
-            misfit: Tolerance { level: 0.01, relative_level: 0.06, imbalance: 0.1, relative_imbalance: 0.03 },
-            bending: 0.7,
-            bending_error: 0.25,
+            misfit: Tolerance {
+                level: 0.01,
+                relative_level: 0.06,
+                imbalance: 0.05,
+                relative_imbalance: 0.03,
+            },
+            saturation_error: (0.02, 0.35),
+            bending: 0.8,
+            bending_error: 0.1,
+            blind_range: 1.2,
             misfit_scales: [(1.0, 0.3), (2.0, 0.15), (0.5, 0.3), (0.2, 0.25)],
             sex_chromosome_error: 0.06,
-            cluster_distance: 8.0,
+            cluster_distance: 10.0,
 
             arms: 45.0,
             full_weight_share: 0.005,
-            concentration: 6.0,
+            concentration: 4.7,
             histories: [
-                History { probability: 0.55, allele_copies: [0.11, 0.76, 0.1, 0.02, 0.006] },
-                History { probability: 0.28, allele_copies: [0.13, 0.27, 0.41, 0.13, 0.04] },
-                History { probability: 0.13, allele_copies: [0.11, 0.06, 0.71, 0.05, 0.05] },
-                History { probability: 0.04, allele_copies: [0.15, 0.05, 0.17, 0.43, 0.11] },
+                History { probability: 0.445, allele_copies: [0.121, 0.555, 0.117, 0.03, 0.009] },
+                History { probability: 0.325, allele_copies: [0.097, 0.267, 0.282, 0.107, 0.057] },
+                History { probability: 0.155, allele_copies: [0.05, 0.06, 0.554, 0.073, 0.038] },
+                History { probability: 0.075, allele_copies: [0.081, 0.134, 0.196, 0.198, 0.129] },
             ],
-            further_copy: 0.4,
-            compensated_loss: 1.5,
+            further_copy: 0.55,
+            compensated_loss: 2.1,
+            balance: 1.8,
             no_copies: 0.02,
-            subclonal: 0.22,
+            subclonal: 0.18,
             shared_subclone: 0.7,
             inherited_homozygosity: 0.03,
             misleading_fractions: 0.1,
             unexplained: 0.02,
-            cost_of_unclonal_arm: 0.08,
+            cost_of_unclonal_arm: 0.07,
             cost_without_alleles: 0.5,
             doubling_without_alleles: 0.2,
             array_compression: (0.58, 0.3),

@@ -1,10 +1,15 @@
 //! The allele measurements of one sample and its normal.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use crate::Result;
 use crate::error::ensure;
 
 /// Fractions are rounded to this many steps, well below any platform's noise.
 pub(super) const FRACTION_STEPS: f64 = 400.0;
+/// Drifts are rounded to this, well below the noise of an array that has any.
+const DRIFT_STEP: f64 = 0.015;
 /// Deeper sites are scaled down to this depth, where other errors already exceed that of counting.
 const GREATEST_DEPTH: f64 = 1000.0;
 
@@ -47,6 +52,8 @@ impl Sites<'_> {
 pub struct Reading {
     pub fraction: f64,
     pub depth: Option<f64>,
+    /// How far a weak signal has moved an array's homozygous sites inward here.
+    pub drift: f64,
 }
 
 impl Signal<'_> {
@@ -78,13 +85,14 @@ impl Signal<'_> {
         match self {
             Self::Fractions(fractions) => {
                 let step = (fractions[site].clamp(0.0, 1.0) * FRACTION_STEPS + 0.5) as usize;
-                (Reading { fraction: step as f64 / FRACTION_STEPS, depth: None }, step)
+                (Reading { fraction: step as f64 / FRACTION_STEPS, depth: None, drift: 0.0 }, step)
             }
             Self::Counts { reference, alternative } => {
                 let total = reference[site] + alternative[site];
                 let depth = (total.min(GREATEST_DEPTH) + 0.5) as usize;
                 let count = (alternative[site] / total * depth as f64 + 0.5) as usize;
-                let reading = Reading { fraction: count as f64 / depth as f64, depth: Some(depth as f64) };
+                let reading =
+                    Reading { fraction: count as f64 / depth as f64, depth: Some(depth as f64), drift: 0.0 };
                 (reading, depth * (depth + 1) / 2 + count)
             }
         }
@@ -115,6 +123,25 @@ impl Readings {
         };
         let codes = sites.iter().map(encode).collect();
         Self { distinct, codes }
+    }
+
+    /// Gives each of some disjoint runs of sites its drift.
+    pub fn set_drifts(&mut self, drifts: impl Iterator<Item = (Range<usize>, f64)>) {
+        let (plain, mut known) = (self.distinct.len(), BTreeMap::new());
+        for (sites, drift) in drifts {
+            let steps = (drift / DRIFT_STEP).round();
+            if steps == 0.0 {
+                continue;
+            }
+            let drifted = known.entry(steps as i32).or_insert_with(|| vec![None; plain]);
+            for code in &mut self.codes[sites] {
+                let reading = Reading { drift: steps * DRIFT_STEP, ..self.distinct[*code as usize] };
+                *code = *drifted[*code as usize].get_or_insert_with(|| {
+                    self.distinct.push(reading);
+                    self.distinct.len() as u32 - 1
+                });
+            }
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Reading> {

@@ -56,7 +56,7 @@ impl State {
                     (0..further.min(6)).fold(chances[last], |chance, _| chance * settings.further_copy)
                 }
             };
-            let orders = if self.minor == self.major { 1.0 } else { 2.0 };
+            let orders = if self.minor == self.major { settings.balance } else { 2.0 };
             let compensation =
                 if self.minor == 0 && self.major > 1 { settings.compensated_loss } else { 1.0 };
             orders * compensation * chance(self.minor) * chance(self.major)
@@ -72,13 +72,14 @@ pub struct Mixture {
     pub diploid_level: f64,
     /// The factor on the log-ratios.
     pub compression: f64,
+    /// How far background and saturation of the probes shrink imbalances, beyond what homozygous sites show.
+    pub saturation: f64,
 }
 
 impl Mixture {
-    /// The mixture in which `total` copies lie at `level`.
-    pub fn anchored(purity: f64, compression: f64, total: f64, level: f64) -> Self {
-        let unshifted = Self { purity, diploid_level: 0.0, compression };
-        Self { diploid_level: level - unshifted.level(total), ..unshifted }
+    /// The same mixture, shifted so that `total` copies lie at `level`.
+    pub fn anchored(self, total: f64, level: f64) -> Self {
+        Self { diploid_level: self.diploid_level + level - self.level(total), ..self }
     }
 
     /// The mean over all cells, where the tumour's have `total`.
@@ -172,6 +173,11 @@ impl<'a> Weights<'a> {
     /// Of an inherited run of homozygosity that is in `state` in the tumour.
     pub fn inherited(&self, state: State) -> ByHistory {
         self.root_prior(state).map(|root| self.unclonal * self.settings.inherited_homozygosity * root * root)
+    }
+
+    /// Of `state` on a wave.
+    pub fn displaced(&self, state: State) -> ByHistory {
+        self.root_prior(state).map(|root| self.unclonal * root * root)
     }
 
     /// Of `state` with misleading fractions. Only short stretches have them.

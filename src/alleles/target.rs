@@ -5,8 +5,12 @@ use std::f64::consts::{SQRT_2, TAU};
 use libm::erf;
 
 use super::clusters::Observation;
+use super::curve::Estimate;
+use super::likelihood::Model;
 use super::platform::ImbalanceScale;
-use super::settings::{Settings, Tolerance};
+use super::quadratic::dot;
+use super::saturation::{dilution, weakness};
+use super::settings::Tolerance;
 use super::states::{Mixture, State, Weights};
 
 /// Explanations further off than this many standard deviations are passed over.
@@ -17,10 +21,6 @@ const KNOTS: [f64; 5] = [0.0, 0.15, 0.5, 0.85, 1.0];
 
 /// A place relative to a cluster, in standard deviations of its level and of its spread.
 pub(super) type Residual = [f64; 2];
-
-pub(super) fn dot(a: Residual, b: Residual) -> f64 {
-    a[0] * b[0] + a[1] * b[1]
-}
 
 /// One account of a cluster.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,15 +36,18 @@ pub(super) enum Explanation {
     Inherited(State),
     /// The state is balanced and the fractions mislead, as they do where reads of a paralogue are mapped.
     Misleading(State),
+    /// A wave has moved the state's level, as it does in chromosomes of extreme GC content.
+    Displaced(State),
 }
 
 impl Explanation {
     /// The tumour cells' mean copies of the minor and the major allele.
     fn mean_copies(self) -> (f64, f64) {
         match self {
-            Self::Clonal(state) | Self::Inherited(state) | Self::Misleading(state) => {
-                (state.minor.into(), state.major.into())
-            }
+            Self::Clonal(state)
+            | Self::Inherited(state)
+            | Self::Misleading(state)
+            | Self::Displaced(state) => (state.minor.into(), state.major.into()),
             Self::Subclonal { from, to, fraction } => {
                 let mix = |from: u32, to: u32| f64::from(from) + fraction * (f64::from(to) - f64::from(from));
                 (mix(from.minor, to.minor), mix(from.major, to.major))
@@ -60,11 +63,14 @@ pub(super) struct Target<'a> {
     pub weights: Weights<'a>,
     /// Whether subclones are left to the unexplained part, which is several times faster.
     pub rough: bool,
+    /// The deviation of the level, as a share of what it is on a wave.
+    pub sharpness_on_wave: f64,
     scale: Option<ImbalanceScale>,
-    /// The share by which slight imbalances shrink, because probes saturate.
     bending: f64,
-    /// The factor on imbalances at this level. Background weighs more where the signal is weak.
-    contrast: f64,
+    /// How much weaker the signal is than at the commonest level. Background weighs more where it is weak.
+    weakness: f64,
+    /// The imbalances below that of the homozygous sites which cannot be told from it.
+    blind_range: f64,
 }
 
 /// How the mixtures of two states pass by a cluster.
@@ -80,43 +86,76 @@ impl<'a> Target<'a> {
     pub fn new(
         cluster: &Observation,
         weights: Weights<'a>,
-        scale: Option<ImbalanceScale>,
+        &Model { scale, paired, settings }: &Model,
         commonest: f64,
         misfit_scale: f64,
-        settings: &Settings,
     ) -> Self {
-        // Background signal is what keeps an array's homozygous sites from 0 and 1.
-        let background = scale.map_or(0.0, |scale| 1.0 - scale.span);
+        let background = scale.map_or(0.0, |scale| scale.background());
         let relative_imbalance = settings.misfit.relative_imbalance + settings.bending_error * background;
         let tolerance = Tolerance { relative_imbalance, ..settings.misfit };
-        let weakness = (commonest - cluster.level.value).min(4.0).exp2();
+        let observed = cluster.widened(&tolerance, misfit_scale, commonest, scale.as_ref());
         Self {
-            observed: cluster.widened(&tolerance, misfit_scale, commonest, scale.as_ref()),
+            observed,
+            sharpness_on_wave: (1.0 + settings.wave.1.powi(2) / observed.level.variance).sqrt().recip(),
             weights,
             rough: false,
             scale,
-            bending: settings.bending * background,
-            contrast: 1.0 / (1.0 + background * (weakness - 1.0)),
+            bending: settings.bending,
+            weakness: weakness(cluster.level.value, commonest),
+            blind_range: scale
+                .filter(|one| !paired && !one.counted)
+                .map_or(0.0, |one| settings.blind_range * one.noise / one.span),
         }
     }
 
     pub fn residual(&self, mixture: &Mixture, explanation: Explanation) -> Residual {
         let (minor, major) = explanation.mean_copies();
         let of_spread = match explanation {
-            Explanation::Inherited(_) => self.measured_residual(1.0),
+            Explanation::Inherited(_) => self.diluted_residual(mixture, 1.0),
             Explanation::Misleading(_) => 0.0,
-            _ => self.spread_residual(mixture.imbalance(minor, major)),
+            _ => self.spread_residual(mixture, minor, major),
         };
-        [self.level_residual(mixture, minor + major), of_spread]
+        let sharpness =
+            if let Explanation::Displaced(_) = explanation { self.sharpness_on_wave } else { 1.0 };
+        [sharpness * self.level_residual(mixture, minor + major), of_spread]
     }
 
     pub fn level_residual(&self, mixture: &Mixture, total: f64) -> f64 {
         (mixture.level(total) - self.observed.level.value) / self.observed.level.variance.sqrt()
     }
 
-    pub fn spread_residual(&self, imbalance: f64) -> f64 {
-        let bent = imbalance * (1.0 - self.bending * (1.0 - imbalance * imbalance));
-        self.measured_residual((bent * self.contrast).min(1.0))
+    pub fn spread_residual(&self, mixture: &Mixture, minor: f64, major: f64) -> f64 {
+        let imbalance = mixture.imbalance(minor, major);
+        let bent = imbalance * (1.0 - self.bending * mixture.saturation * (1.0 - imbalance * imbalance));
+        self.diluted_residual(mixture, bent)
+    }
+
+    /// For an imbalance that the platform would show at the commonest level.
+    pub fn diluted_residual(&self, mixture: &Mixture, imbalance: f64) -> f64 {
+        let residual = |imbalance: f64| {
+            self.measured_residual((imbalance / dilution(mixture.saturation, self.weakness)).min(1.0))
+        };
+        let (plain, least_blind) = (residual(imbalance), 1.0 - self.blind_range);
+        if plain > 0.0 && imbalance > least_blind { residual(least_blind).max(0.0) } else { plain }
+    }
+
+    /// Where a state is expected, with this target's errors.
+    pub fn place_of(&self, mixture: &Mixture, state: State) -> Observation {
+        let [of_level, of_spread] = self.residual(mixture, Explanation::Clonal(state));
+        let moved =
+            |from: Estimate, by: f64| Estimate { value: from.value + by * from.variance.sqrt(), ..from };
+        let Observation { level, spread, .. } = self.observed;
+        Observation {
+            level: moved(level, of_level),
+            spread: spread.map(|one| moved(one, of_spread)),
+            share: 0.0,
+        }
+    }
+
+    /// What turns `exp(-distance² / 2)` into a density.
+    pub fn normaliser(&self) -> f64 {
+        let Observation { level, spread, .. } = self.observed;
+        (TAU * level.variance * spread.map_or(1.0, |spread| TAU * spread.variance)).sqrt()
     }
 
     /// For an imbalance as the platform shows it, where 1 is that of the homozygous sites.
