@@ -74,7 +74,9 @@ def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
-        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=summary, description=description, allow_abbrev=False, suggest_on_error=True
+        )
         # Only the chosen command is imported, to keep the start short.
         if name in arguments[:1]:
             module = import_module(f"{__name__}.{name}")
