@@ -165,6 +165,16 @@ def test_pseudoautosomal_regions_are_masked_if_a_reference_of_men_did_not_know_t
     assert calls_of(sample, reference, WITH_REGIONS) == []
 
 
+def test_a_bin_across_the_edge_of_a_pseudoautosomal_region_is_no_change():
+    genome = pc.Genome(
+        pseudoautosomal=pl.DataFrame({"chrom": ["X"], "start": [1_002_000], "end": [2_002_000]})
+    )
+    shared = ("X", 10, 10, 2)
+    reference = pc.Reference.fit((EXOME.counts(seed, shared, male=True) for seed in range(6)), genome=genome)
+    for male in (False, True):
+        assert calls_of(EXOME.counts(20, shared, male=male), reference, genome) == []
+
+
 @pytest.mark.parametrize("names", [{}, {"X": "Z"}])
 def test_stated_sexes_tell_women_whose_x_is_captured_badly_from_men(names):
     def woman(seed):

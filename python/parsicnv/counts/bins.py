@@ -179,19 +179,20 @@ def _is_sparser(frame: pl.DataFrame, is_long: Mask, lengths: Indices) -> bool:
     return bool(4 * np.median(density[is_long]) <= np.median(density[~is_long]))
 
 
-def pseudoautosomal_bins(frame: pl.DataFrame, genome: Genome | None) -> Mask:
-    """The bins of X or Z that start in one of the genome's pseudoautosomal regions."""
-    in_region = np.zeros(frame.height, dtype=np.bool_)
+def pseudoautosomal_bins(frame: pl.DataFrame, genome: Genome | None) -> tuple[Mask, Mask]:
+    """The bins of X or Z that start in a pseudoautosomal region, and those across an edge."""
+    in_region, on_edge = np.zeros((2, frame.height), dtype=np.bool_)
     if genome is None or genome.pseudoautosomal is None:
-        return in_region
+        return in_region, on_edge
     names, offsets = _chromosomes(frame)
     for name, role in genome.assembly.sex_roles(names).items():
         if _INHERITANCE[role] == Inheritance.BothSexes:
-            first, stop = offsets[(at := names.index(name))], offsets[at + 1]
-            for span in genome.assembly.pseudoautosomal_spans(name, role):
-                low, high = first + np.searchsorted(frame["start"][first:stop].to_numpy(), span)
-                in_region[low:high] = True
-    return in_region
+            rows = slice(offsets[(at := names.index(name))], offsets[at + 1])
+            starts, ends = frame["start"][rows].to_numpy(), frame["end"][rows].to_numpy()
+            for start, end in genome.assembly.pseudoautosomal_spans(name, role):
+                in_region[rows] |= (start <= starts) & (starts < end)
+                on_edge[rows] |= ((starts < start) & (start < ends)) | ((starts < end) & (end < ends))
+    return in_region, on_edge
 
 
 def stated_x_copies(frame: pl.DataFrame, normals: list[str], genome: Genome | None) -> list[int | None]:
@@ -226,7 +227,7 @@ class Layout:
         roles = (genome or Genome()).assembly.sex_roles(names)
         inheritance = [_INHERITANCE.get(roles.get(name, ""), Inheritance.Autosomal) for name in names]
         # Both sexes have two copies of a pseudoautosomal region, so it is an autosome of its own.
-        in_region = pseudoautosomal_bins(frame, genome)
+        in_region, _ = pseudoautosomal_bins(frame, genome)
         edges = np.union1d(offsets, np.flatnonzero(in_region[1:] != in_region[:-1]) + 1)
         owners = np.searchsorted(offsets, edges[:-1], side="right") - 1
         sizes = (frame["end"].to_numpy() - frame["start"].to_numpy()).astype(np.float64)

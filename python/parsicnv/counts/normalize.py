@@ -98,8 +98,11 @@ def normalize_sample(
     values = signal_values(frame, signal)
     weights = given_weights(frame) if signal == "log2" else None
     left_out = None if reference is None else reference.member_like(values)
-    if reference is not None and reference.doubles_all_of_x:
-        values = np.where(pseudoautosomal_bins(frame, genome), np.nan, values)
+    if signal != "log2":
+        # A man has between one and two copies of a bin across the edge of a pseudoautosomal region.
+        in_region, on_edge = pseudoautosomal_bins(frame, genome)
+        is_misjudged = reference is not None and reference.doubles_all_of_x
+        values = np.where(on_edge | in_region if is_misjudged else on_edge, np.nan, values)
     result = _core.normalize_bins(
         layout, values, weights, None if reference is None else reference.tables, left_out, runner
     )
