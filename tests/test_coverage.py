@@ -228,7 +228,7 @@ def test_mappability_shows_repeats_and_gaps_but_hides_no_deletion(tmp_path):
     path = write_reads(tmp_path / "a.bam", {"chr1": 10_000}, reads)
     counts = pc.coverage(path, fasta=write_fasta(tmp_path / "a.fa", genome), bin_size=1000)[3:9]
     assert counts["count"].to_list() == [200, 50, 0, 0, 100, 200]
-    assert counts["mappability"].to_list() == pytest.approx([1, 0.25, 0.98, 0, 0.5, 1])
+    assert counts["mappability"].to_list() == pytest.approx([1, 0.25, 0.99, 0, 0.5, 1])
     assert counts["gc"].to_list() == [0.5, 0.5, 0.5, None, 0.75, 0.75]
 
 

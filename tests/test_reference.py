@@ -165,6 +165,22 @@ def test_pseudoautosomal_regions_are_masked_if_a_reference_of_men_did_not_know_t
     assert calls_of(sample, reference, WITH_REGIONS) == []
 
 
+def test_the_command_tells_the_reference_of_pseudoautosomal_regions(cli, tmp_path):
+    men = pl.concat(EXOME.counts(seed, SHARED_WITH_Y, male=True) for seed in range(6))
+    men.write_parquet(tmp_path / "men.parquet")
+    (tmp_path / "par.bed").write_text("X\t0\t3000000\n")
+    cli(
+        "reference",
+        tmp_path / "men.parquet",
+        "--pseudoautosomal",
+        tmp_path / "par.bed",
+        "-o",
+        tmp_path / "ref",
+    )
+    log2 = log2_of(EXOME.counts(20, SHARED_WITH_Y), pc.load_reference(tmp_path / "ref"))
+    assert log2[EXOME.where("X", 0, 30)].mean() == pytest.approx(0, abs=0.1)
+
+
 def test_a_bin_across_the_edge_of_a_pseudoautosomal_region_is_no_change():
     genome = pc.Genome(
         pseudoautosomal=pl.DataFrame({"chrom": ["X"], "start": [1_002_000], "end": [2_002_000]})

@@ -182,9 +182,9 @@ impl Settings {
             least_short_sds: 1.3,
             most_end_rate: 0.3,
             lone_factor: 2.0,
-            prior_short_changes: 2.5,
+            prior_short_changes: 5.0,
             prior_outliers: 0.1,
-            prior_changes: 5.0,
+            prior_changes: 20.0,
             ..Self::default()
         }
     }

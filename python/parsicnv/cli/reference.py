@@ -6,7 +6,14 @@ from pathlib import Path
 from parsicnv.cli.console import ProgressBar, say
 from parsicnv.cli.flags import Flags
 from parsicnv.cli.reading import add_reading_options, reading_options
-from parsicnv.cli.settings import add_coverage_options, add_threads_option, chosen_genome, coverage_options
+from parsicnv.cli.settings import (
+    add_coverage_options,
+    add_sex_chromosome_options,
+    add_threads_option,
+    chosen_genome,
+    coverage_options,
+)
+from parsicnv.data.facts import SEXES
 from parsicnv.pipeline.inputs import InputReader
 
 
@@ -20,8 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="BAM or CRAM files, or counts, depths or log-ratios",
     )
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="the reference")
-    add = Flags(parser, "genome").add
-    add("sex_chromosomes", "by default X, Y, Z and W; '' for none", metavar="X,Y")
+    flags = Flags(parser, "genome")
+    add_sex_chromosome_options(flags)
+    flags.add("reference_sex", "of all normals, where the data cannot tell it", choices=SEXES, type=str.lower)
     add_threads_option(parser)
     add_coverage_options(parser)
     add_reading_options(parser)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from parsicnv import io
 from parsicnv.cli.flags import Flags, file_or_name, flag_name, given, number_or
+from parsicnv.data.facts import SEXES
 from parsicnv.errors import InputError
 from parsicnv.methods.registry import METHOD_NAMES, load_model, method_class
 from parsicnv.options import options_of
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from parsicnv.counts.coverage import CoverageOptions
     from parsicnv.data.genome import Genome
     from parsicnv.methods.base import Method
-
-_SEXES = ("female", "male")
 
 
 def add_threads_option(parser: Any) -> None:
@@ -106,16 +105,20 @@ def add_genome_options(parser: argparse.ArgumentParser) -> None:
     )
     add("ploidy", "the tumour's; by default estimated with the purity, or else 2", type=float)
     add("compression", "how an array shrinks log-ratios; 1 for sequencing, by default learnt", type=float)
-    add("sex", "by default inferred from X and Y", choices=_SEXES, type=str.lower)
-    add("reference_sex", "of the reference, where the data cannot tell it", choices=_SEXES, type=str.lower)
+    add("sex", "by default inferred from X and Y", choices=SEXES, type=str.lower)
+    add("reference_sex", "of the reference, where the data cannot tell it", choices=SEXES, type=str.lower)
     samples.add_argument(
         "--sample-sheet", type=Path, metavar="FILE", help="a table with sample and any of sex, purity, ploidy"
     )
-    add = Flags(parser.add_argument_group("what you know of the genome"), "genome").add
-    add("gaps", "regions, such as centromeres, that no segment crosses", type=Path, metavar="BED")
-    add("max_gap", "no segment crosses more than this without a probe", type=int, metavar="BASES")
-    add("sex_chromosomes", "by default X, Y, Z and W; '' for none", metavar="X,Y")
-    add(
+    genome = Flags(parser.add_argument_group("what you know of the genome"), "genome")
+    genome.add("gaps", "regions, such as centromeres, that no segment crosses", type=Path, metavar="BED")
+    genome.add("max_gap", "no segment crosses more than this without a probe", type=int, metavar="BASES")
+    add_sex_chromosome_options(genome)
+
+
+def add_sex_chromosome_options(flags: Flags) -> None:
+    flags.add("sex_chromosomes", "by default X, Y, Z and W; '' for none", metavar="X,Y")
+    flags.add(
         "pseudoautosomal",
         "these regions, or a human build such as hg38",
         type=file_or_name,

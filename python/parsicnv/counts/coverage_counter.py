@@ -224,12 +224,12 @@ def _well_mapped_share(usable: Indices, low_mapq: Indices, bins: Bins) -> Floats
     """The share of each bin's reads that map well.
 
     Where both copies are deleted, the few reads left are strays that map badly. They must not make the bin
-    look unmappable, so they are measured against at least a quarter of the usual number of reads.
+    look unmappable, so they are measured against at least half of the usual number of reads.
     """
     reads = usable + low_mapq
     least = np.ones(len(bins))
     for of_kind in (bins.is_target, ~bins.is_target):
         per_base = reads[of_kind] / bins.length[of_kind]
         if per_base.any():
-            least[of_kind] = np.median(per_base[per_base > 0]) * bins.length[of_kind] / 4
+            least[of_kind] = np.median(per_base[per_base > 0]) * bins.length[of_kind] / 2
     return np.asarray(1 - low_mapq / np.maximum(reads, least))

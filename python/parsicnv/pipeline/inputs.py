@@ -17,7 +17,7 @@ from parsicnv.data.genome import Genome
 from parsicnv.errors import InputError
 from parsicnv.io import ReadOptions, group_inputs, read_input
 from parsicnv.io.read.alleles import is_allele_file, read_alleles
-from parsicnv.pipeline.stages import SampleInput, sample_inputs, with_sites
+from parsicnv.pipeline.stages import SampleInput, sample_inputs, with_build, with_sites
 from parsicnv.results.result import stack
 from parsicnv.runtime.threads import Progress
 
@@ -115,6 +115,7 @@ class InputReader:
         """The saved reference, or the one that these normal samples make."""
         inputs = as_inputs(paths)
         if not (saved := [files[0] for files in inputs if is_reference(files[0])]):
+            genome = with_build(genome or Genome(), self._lengths(inputs[0][0]))
             reference = Reference.fit(
                 self._normals(inputs, threads, progress), genome=genome, threads=threads
             )
@@ -167,6 +168,14 @@ class InputReader:
     def _normal_reads(self) -> Path | None:
         normal = self.alleles.normal
         return Path(normal) if normal and is_alignment_file(normal) else None
+
+    def _lengths(self, path: Path) -> Mapping[str, int]:
+        """Of the chromosomes, where the reads or the FASTA state them."""
+        from parsicnv.io.read.fasta import Fasta
+
+        if is_alignment_file(path):
+            return dict(AlignmentFile(path.expanduser()).contigs())
+        return {} if self.coverage.fasta is None else Fasta.open(self.coverage.fasta).lengths
 
     def _read_alleles(self, path: str | os.PathLike[str]) -> pl.DataFrame:
         return read_alleles(path, tumour=self.alleles.tumour, normal=self.alleles.normal)

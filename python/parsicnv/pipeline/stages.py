@@ -84,7 +84,7 @@ class Stages:
         self, measured: SampleInput, runner: Runner
     ) -> tuple[pl.DataFrame, Sample, Normalized | None]:
         probes, normalized, from_counts = measured.probes, None, "log2" not in measured.probes.columns
-        genome = _with_build(self.genome, measured.chromosome_lengths)
+        genome = with_build(self.genome, measured.chromosome_lengths)
         if needs_normalizing(probes, self.reference):
             normalized = normalize_sample(probes, self.reference, runner, genome)
             probes = as_probes(normalized.probes)
@@ -148,7 +148,7 @@ def _is_captured(bins: pl.DataFrame) -> bool:
     return bool(bins.select((pl.col("start") > pl.col("end").shift() + 1).mean() > 0.5).item())
 
 
-def _with_build(genome: Genome, lengths: Mapping[str, int]) -> Genome:
+def with_build(genome: Genome, lengths: Mapping[str, int]) -> Genome:
     """The length of X tells a human build, and so where its pseudoautosomal regions lie."""
     x_length = next((length for name, length in lengths.items() if chrom_key(name) == "x"), None)
     build = next((name for name, regions in HUMAN_BUILDS.items() if regions["x"][-1][1] == x_length), None)
