@@ -55,9 +55,12 @@ impl<'a> Model<'a> {
         let mut by_history = self.settings.histories.map(|history| history.probability.ln());
         self.explain_each(targets, mixture, |target, explanations| {
             let (normaliser, unexplained) = (target.normaliser(), self.unexplained(target));
-            for (history, total) in by_history.iter_mut().enumerate() {
-                let sum: f64 = explanations.iter().map(|(_, weights)| weights[history]).sum();
-                *total += target.weights.influence * ((sum + unexplained) / normaliser).ln();
+            let mut sums = [unexplained; HISTORIES];
+            for (_, weights) in explanations {
+                sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
+            }
+            for (total, sum) in by_history.iter_mut().zip(sums) {
+                *total += target.weights.influence * (sum / normaliser).ln();
             }
         });
         let best = (0..HISTORIES).max_by(|&a, &b| by_history[a].total_cmp(&by_history[b])).unwrap_or(0);
@@ -111,8 +114,8 @@ impl<'a> Model<'a> {
                 .filter(|&squared| squared < REACH * REACH)
                 .map(|squared| (-0.5 * squared).exp())
         };
-        let wave = self.settings.waves_of_background * self.scale.map_or(0.0, |scale| scale.background());
-        let reach = REACH * observed.level.variance.sqrt() + self.settings.wave.1;
+        let wave = target.wave_chance();
+        let reach = REACH * observed.level.variance.sqrt() + wave.map_or(0.0, |_| self.settings.wave.1);
         let implied = |level: f64| mixture.total(level).clamp(0.0, GREATEST_TOTAL);
         let (low, high) = (implied(observed.level.value - reach), implied(observed.level.value + reach));
         // Where many totals are within reach, the common ones matter most.
@@ -124,21 +127,32 @@ impl<'a> Model<'a> {
         let (least, most) =
             (low.max(middle - MOST_COPIES_OFF) as u32, high.min(middle + MOST_COPIES_OFF) as u32);
 
-        let mut next_level = target.level_residual(mixture, least.into());
+        // The residuals of a total's states, by their minor copies.
+        let places_of = |total: u32| {
+            let (of_level, mut places) =
+                (target.level_residual(mixture, total.into()), [[0.0; 2]; MOST_MINORS + 1]);
+            for (place, State { minor, major }) in places.iter_mut().zip(State::with_total(total)) {
+                *place = [of_level, target.spread_residual(mixture, minor.into(), major.into())];
+            }
+            places
+        };
+        let mut next_places = None;
         for total in least..=most {
-            let levels = [next_level, target.level_residual(mixture, f64::from(total + 1))];
-            next_level = levels[1];
-            let place = |state: State| {
-                let of_spread = target.spread_residual(mixture, state.minor.into(), state.major.into());
-                [levels[(state.total() - total) as usize], of_spread]
-            };
+            // The total below the reach only starts the paths of subclones.
+            if target.rough && f64::from(total) < low {
+                continue;
+            }
+            let places = next_places.unwrap_or_else(|| places_of(total));
+            next_places = (!target.rough).then(|| places_of(total + 1));
             for state in State::with_total(total).take(MOST_MINORS) {
-                let here = place(state);
+                let here = places[state.minor as usize];
                 if let Some(closeness) = closeness(here) {
                     offer(Explanation::Clonal(state), weights.clonal(state), closeness);
                 }
                 if observed.spread.is_some() {
-                    if let Some(closeness) = closeness([here[0] * target.sharpness_on_wave, here[1]]) {
+                    if let Some(wave) = wave
+                        && let Some(closeness) = closeness([here[0] * target.sharpness_on_wave, here[1]])
+                    {
                         offer(
                             Explanation::Displaced(state),
                             weights.displaced(state),
@@ -161,8 +175,10 @@ impl<'a> Model<'a> {
                         offer(Explanation::Inherited(state), weights.inherited(state), closeness);
                     }
                 }
-                for to in state.neighbours().filter(|_| !target.rough) {
-                    if let Some(passage) = target.passage(mixture, [state, to], [here, place(to)]) {
+                let Some(next_places) = &next_places else { continue };
+                for to in state.neighbours() {
+                    let there = if to.total() == total { &places } else { next_places }[to.minor as usize];
+                    if let Some(passage) = target.passage(mixture, [state, to], [here, there]) {
                         let closeness = self.given_subclone(target, mixture, [state, to], &passage, subclone);
                         let mixed =
                             Explanation::Subclonal { from: state, to, fraction: passage.nearest_fraction };

@@ -15,6 +15,8 @@ use super::states::{Mixture, State, Weights};
 
 /// Explanations further off than this many standard deviations are passed over.
 pub(super) const REACH: f64 = 5.0;
+/// Reads and most corrected arrays have a lower chance of waves than this, which is not worth the time.
+const NEGLIGIBLE_WAVES: f64 = 0.01;
 /// The path from one state to the next is taken as straight between these fractions. It bends most near its
 /// ends.
 const KNOTS: [f64; 5] = [0.0, 0.15, 0.5, 0.85, 1.0];
@@ -66,6 +68,7 @@ pub(super) struct Target<'a> {
     /// The deviation of the level, as a share of what it is on a wave.
     pub sharpness_on_wave: f64,
     scale: Option<ImbalanceScale>,
+    wave_chance: f64,
     bending: f64,
     /// How much weaker the signal is than at the commonest level. Background weighs more where it is weak.
     weakness: f64,
@@ -100,12 +103,18 @@ impl<'a> Target<'a> {
             weights,
             rough: false,
             scale,
+            wave_chance: settings.waves_of_background * background,
             bending: settings.bending,
             weakness: weakness(cluster.level.value, commonest),
             blind_range: scale
                 .filter(|one| !paired && !one.counted)
                 .map_or(0.0, |one| settings.blind_range * one.noise / one.span),
         }
+    }
+
+    /// The chance that a wave has moved the level, unless the unexplained part stands in for it.
+    pub fn wave_chance(&self) -> Option<f64> {
+        (!self.rough && self.wave_chance > NEGLIGIBLE_WAVES).then_some(self.wave_chance)
     }
 
     pub fn residual(&self, mixture: &Mixture, explanation: Explanation) -> Residual {
@@ -132,9 +141,8 @@ impl<'a> Target<'a> {
 
     /// For an imbalance that the platform would show at the commonest level.
     pub fn diluted_residual(&self, mixture: &Mixture, imbalance: f64) -> f64 {
-        let residual = |imbalance: f64| {
-            self.measured_residual((imbalance / dilution(mixture.saturation, self.weakness)).min(1.0))
-        };
+        let contrast = dilution(mixture.saturation, self.weakness).recip();
+        let residual = |imbalance: f64| self.measured_residual((imbalance * contrast).min(1.0));
         let (plain, least_blind) = (residual(imbalance), 1.0 - self.blind_range);
         if plain > 0.0 && imbalance > least_blind { residual(least_blind).max(0.0) } else { plain }
     }
