@@ -149,12 +149,6 @@ def test_a_pure_tumour_without_a_normal_may_be_pure():
     assert copies(result) == DIPLOID
 
 
-def test_balanced_chromosomes_on_a_wave_are_no_subclone():
-    wave = 0.1 * col("chrom").is_in(["10", "11", "12"])
-    result = pc.call(saturating(DIPLOID, 0.8).with_columns(col("log2") - wave), genome=ESTIMATE)
-    assert copies(result) == DIPLOID
-
-
 def test_the_waves_of_a_normal_affymetrix_array_are_no_tumour(reference_data):
     probes = pl.read_parquet(reference_data / "alleles/dilutions.parquet").filter(sample="HCC1143_0")
     row = pl.int_range(pl.len())

@@ -88,7 +88,9 @@ impl<'a> Search<'a> {
     }
 
     fn rough_targets(&self) -> Vec<Target<'a>> {
-        let mut targets = self.targets(GRID_CLUSTERS, GRID_MISFIT);
+        // Without alleles each segment is a cluster, and the largest few may all be unchanged.
+        let most = if self.model.scale.is_some() { GRID_CLUSTERS } else { CLIMB_CLUSTERS };
+        let mut targets = self.targets(most, GRID_MISFIT);
         targets.iter_mut().for_each(|target| target.rough = true);
         targets
     }

@@ -246,7 +246,7 @@ impl Default for Settings {
             unexplained: 0.02,
             cost_of_unclonal_arm: 0.07,
             cost_without_alleles: 0.5,
-            doubling_without_alleles: 0.2,
+            doubling_without_alleles: 0.13,
             array_compression: (0.58, 0.3),
             sequencing_compression: 0.03,
             stated_ploidy_error: 0.15,
