@@ -156,7 +156,8 @@ impl Caller<'_> {
         (self.most_probable(&candidates), total / target.normaliser())
     }
 
-    /// Where a clonal call is expected, with the platform's misfit as its error. `seen` is a segment that has it.
+    /// Where a clonal call is expected, with the platform's misfit as its error. `seen` is a segment that has
+    /// it.
     pub fn expected(&self, call: &Call, seen: &Observation) -> Option<Observation> {
         let minor =
             call.minor.or(self.model.scale.is_none().then_some(0)).filter(|_| call.cell_fraction == 1.0)?;

@@ -7,8 +7,8 @@ use super::platform::{GRID, ImbalanceScale, Row};
 
 /// The nats below the peak down to which the shape of a curve matters.
 const PLAUSIBLE_FALL: f64 = 8.0;
-/// The standard deviations by which a spread may lie below balance. Beyond that, the sites are just less noisy
-/// than most.
+/// The standard deviations by which a spread may lie below balance. Beyond that, the sites are just less
+/// noisy than most.
 const MOST_BELOW_BALANCE: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -72,8 +72,8 @@ impl Curve {
     /// The most likely spread, with the narrowest Gaussian that is nowhere below the plausible part of the
     /// curve. With few sites the curve is far from a parabola.
     ///
-    /// A curve that falls from balance has its top below it. Cut off at balance, the estimates of many balanced
-    /// segments would pool to an imbalance.
+    /// A curve that falls from balance has its top below it. Cut off at balance, the estimates of many
+    /// balanced segments would pool to an imbalance.
     pub fn spread(&self, scale: &ImbalanceScale, sites: usize) -> Estimate {
         let mut peak = self.peak();
         if peak.place == 0.0 && peak.curvature > 0.0 {

@@ -109,8 +109,8 @@ pub(super) fn decode(
         .collect()
 }
 
-/// The calls of the large clusters, and the clonal calls of single segments. A subclone lies where its cluster
-/// does.
+/// The calls of the large clusters, and the clonal calls of single segments. A subclone lies where its
+/// cluster does.
 fn shared_states<'a>(
     clusters: impl Iterator<Item = (&'a Call, &'a Observation)>,
     members: &[Member],

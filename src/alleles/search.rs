@@ -42,7 +42,8 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    /// `clusters` come largest first, and there is at least one. `saturation` is what the homozygous sites show.
+    /// `clusters` come largest first, and there is at least one. `saturation` is what the homozygous sites
+    /// show.
     pub fn new(model: Model<'a>, clusters: &'a [Observation], saturation: f64, stated: &Stated) -> Self {
         let settings = model.settings;
         let compression = match (stated.compression, model.scale) {
@@ -103,7 +104,8 @@ impl<'a> Search<'a> {
             .sum()
     }
 
-    /// The distances from the prior's compression and saturation and from a stated ploidy, in standard deviations.
+    /// The distances from the prior's compression and saturation and from a stated ploidy, in standard
+    /// deviations.
     fn prior_residual(&self, mixture: &Mixture) -> [f64; 3] {
         let of_ploidy = |ploidy| (self.ploidy(mixture) - ploidy) / self.model.settings.stated_ploidy_error;
         let (mean, precision) = self.compression;

@@ -51,7 +51,8 @@ pub struct Settings {
     pub inherited_level_error: f64,
     /// The chance that a segment rides on a wave, and the deviation that this adds to its level.
     pub wave: (f64, f64),
-    /// The chance that a wave has moved a cluster, as a multiple of the background. Raw arrays have more of both.
+    /// The chance that a wave has moved a cluster, as a multiple of the background. Raw arrays have more of
+    /// both.
     pub waves_of_background: f64,
     /// A change is reported as subclonal only if that is this many times as probable as any clonal state.
     pub subclonal_odds: f64,
