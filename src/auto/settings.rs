@@ -32,6 +32,8 @@ pub struct Settings {
     pub wave_growth: f64,
     /// Waves follow the GC content, which has little memory over more bases than this. Longer drifts are changes.
     pub longest_wave: f64,
+    /// That they fade there counts as this many pairs of blocks, about what two genomes show at that length.
+    pub fading_prior_pairs: f64,
     /// The guess of their growth counts as this many pairs of blocks.
     pub wave_prior_pairs: f64,
     /// Before any segment is known, waves are measured on blocks so short that few pairs hold a breakpoint.
@@ -130,6 +132,7 @@ impl Default for Settings {
             deep_level: 1.0,
             wave_growth: 1.4,
             longest_wave: 1.5e7,
+            fading_prior_pairs: 600.0,
             wave_prior_pairs: 10.0,
             first_wave_block: 8,
             wave_clip: 2.4,

@@ -91,7 +91,10 @@ impl Contrasts {
             // On sparse probes, missed steps would pass for ever larger waves, which then hide further steps.
             let is_beyond_waves = f64::from(2 << doublings) * self.spacing > settings.longest_wave;
             let power = match powers.last() {
-                Some(shorter) if is_beyond_waves => power.min(shorter * settings.slow_wave_growth()),
+                Some(shorter) if is_beyond_waves => {
+                    let excess = (power - shorter * settings.slow_wave_growth()).max(0.0);
+                    power - excess * settings.fading_prior_pairs / (count + settings.fading_prior_pairs)
+                }
                 _ => power,
             };
             powers.push(power);
