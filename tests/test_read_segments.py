@@ -181,3 +181,9 @@ def test_ascats_segments_are_not_taken_for_probes(tmp_path):
     (path := tmp_path / "a.txt").write_text("sample chr startpos endpos nMajor nMinor\nA 1 1 9000 2 1\n")
     with pytest.raises(pc.InputError, match="holds segments"):
         pc.read_probes(path)
+
+
+def test_a_file_so_long_that_it_is_read_in_several_chunks(tmp_path):
+    rows = (f"chr1\t{start}\t{start + 5000}\tloss\n" for start in range(0, 200_000_000, 10_000))
+    (tmp_path / "long.bed").write_text("".join(rows))
+    assert pc.read_segments(tmp_path / "long.bed").height == 20_000

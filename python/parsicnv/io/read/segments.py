@@ -130,18 +130,15 @@ def _read_rows(file: Traits, format: Format, roles: Roles, options: ReadOptions)
     )
     frame = coordinates.read({role: (roles[role], kind) for role, kind in _KINDS.items() if role in roles})
     # CNVkit leaves such rows where its filters have removed every probe of a segment.
-    is_hollow = (
-        (pl.col("n_probes") == 0) & (pl.col("end") < pl.col("start"))
-        if "n_probes" in roles
-        else pl.lit(False)
-    )
-    coordinates.refuse_reversed(frame.with_columns(pl.when(~is_hollow.fill_null(False)).then("chrom")))
+    n_probes = pl.col("n_probes") if "n_probes" in roles else pl.lit(None, pl.Int64)
+    is_hollow = ((n_probes == 0) & (pl.col("end") < pl.col("start"))).fill_null(False)
+    coordinates.refuse_reversed(frame.with_columns(pl.when(~is_hollow).then("chrom")))
     if "sample" in roles:
         frame = frame.with_columns(sample_names(table, roles["sample"], frame)[0])
     else:
         frame = frame.with_columns(sample=pl.lit(format.sample_of(table, file.path)))
     placed = drop_unplaced(frame.with_row_index("row"), file.path, "segment")
-    frame = placed.filter(~is_hollow.fill_null(False))
+    frame = placed.filter(~is_hollow)
     if count := placed.height - frame.height:
         warnings.warn(
             f"{file.path}: left out {count} segments without probes that end before they start", stacklevel=5
