@@ -172,8 +172,9 @@ proptest! {
             prop_assert!(segment.level.is_finite() && (0.0..=1.0).contains(&segment.confidence), "{segment:?}");
             prop_assert!((segment.earliest..=segment.latest).contains(&segment.start));
         }
-        for probe in 0..values.len() {
-            let chances = [0, 1, 2].map(|state| probabilities[state][probe]);
+        let [loss, neutral, gain] = &probabilities;
+        for ((&loss, &neutral), &gain) in loss.iter().zip(neutral).zip(gain) {
+            let chances = [loss, neutral, gain];
             prop_assert!(chances.iter().all(|chance| (0.0..=1.0).contains(chance)), "{chances:?}");
             prop_assert!((chances.iter().sum::<f64>() - 1.0).abs() < 1e-9, "{chances:?}");
         }
