@@ -6,6 +6,7 @@ exclude_docs: |
   *.py
   *.rs
 
+extra_css: [tables.css]
 theme:
   name: readthedocs
   # The pages load nothing from other hosts.
