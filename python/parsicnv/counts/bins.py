@@ -10,6 +10,7 @@ import polars as pl
 
 from parsicnv._core import BinSignal, Inheritance
 from parsicnv.counts.coverage_sites import split_sites
+from parsicnv.data.assembly import sex_with_two_x
 from parsicnv.data.chromosomes import chrom_key, chrom_keys, natural_order
 from parsicnv.data.frames import Probes
 from parsicnv.data.genome import Genome
@@ -201,8 +202,7 @@ def stated_x_copies(frame: pl.DataFrame, normals: list[str], genome: Genome | No
     One `sex` for all samples says nothing of the normals, since a run gives them the same genome.
     """
     genome = genome or Genome()
-    roles = set(genome.assembly.sex_roles(_chromosomes(frame)[0]).values())
-    with_two = "male" if roles <= {"z", "w"} else "female"
+    with_two = sex_with_two_x(genome.assembly.sex_roles(_chromosomes(frame)[0]))
     by_name = genome.sex if isinstance(genome.sex, Mapping) else {}
     sexes = (by_name.get(name) or genome.reference_sex for name in normals)
     return [None if sex is None else 1 + (sex == with_two) for sex in sexes]

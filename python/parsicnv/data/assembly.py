@@ -1,6 +1,6 @@
 """What is known of the assembly, and so holds for all samples: gaps, sex chromosomes and what they share."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from parsicnv.data.chromosomes import chrom_key, chrom_keys, likely_sex_chromosomes
+from parsicnv.data.facts import Sex
 from parsicnv.data.sample import Indices
 from parsicnv.errors import InputError
 
@@ -85,3 +86,8 @@ class Assembly:
         keys = [chrom_key(str(name)) for name in self.sex_chromosomes]
         roles = {key: key if key in ("x", "y", "z", "w") else "xy"[at > 0] for at, key in enumerate(keys)}
         return {name: roles[chrom_key(name)] for name in chroms if chrom_key(name) in roles}
+
+
+def sex_with_two_x(roles: Mapping[str, str]) -> Sex:
+    """The sex that has two X, or two Z, given what `Assembly.sex_roles` found."""
+    return "male" if set(roles.values()) <= {"z", "w"} else "female"

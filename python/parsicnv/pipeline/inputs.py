@@ -171,10 +171,10 @@ class InputReader:
 
     def _lengths(self, path: Path) -> Mapping[str, int]:
         """Of the chromosomes, where the reads or the FASTA state them."""
-        from parsicnv.io.read.fasta import Fasta
-
         if is_alignment_file(path):
             return dict(AlignmentFile(path.expanduser()).contigs())
+        from parsicnv.io.read.fasta import Fasta
+
         return {} if self.coverage.fasta is None else Fasta.open(self.coverage.fasta).lengths
 
     def _read_alleles(self, path: str | os.PathLike[str]) -> pl.DataFrame:
@@ -184,7 +184,7 @@ class InputReader:
         counts = count_reads([path], self.coverage, bins=self.bins, threads=threads, progress=progress)
         if self.reading.sample_name:
             counts = counts.with_columns(sample=pl.lit(self.reading.sample_name))
-        [sample] = self._samples(counts, dict(AlignmentFile(path.expanduser()).contigs()), threads)
+        [sample] = self._samples(counts, self._lengths(path), threads)
         account = f"{path}: {int(sample.probes['count'].sum()):,} reads in {sample.probes.height:,} bins"
         account += "" if self.bins is None else ", which are the reference's"
         if sample.sites is None:

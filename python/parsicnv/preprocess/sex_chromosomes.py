@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parsicnv import _core
+from parsicnv.data.assembly import sex_with_two_x
 from parsicnv.data.facts import Sex
 from parsicnv.data.sample import Floats, Indices, Mask, Sample
 from parsicnv.errors import InputError
@@ -57,7 +58,7 @@ class SexChromosomes:
             np.isin(sample.chroms, [name for name, role in roles.items() if role in letters])
             for letters in ("xz", "yw")
         )
-        with_two_x: Sex = "male" if {"z", "w"} >= set(roles.values()) else "female"
+        with_two_x = sex_with_two_x(roles)
         return cls(x & ~regions.holds(sample.offsets[:-1]), y, regions, with_two_x)
 
     def x_copies(self, sex: Sex | None) -> XCopies | None:
