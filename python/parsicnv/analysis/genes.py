@@ -1,16 +1,18 @@
 """Each gene's level and state in each sample."""
 
 from collections.abc import Iterator
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from parsicnv.analysis.annotation import checked_features
 from parsicnv.analysis.inputs import Calls, as_segments, by_sample, in_genome_order, state_codes, with_class
 from parsicnv.data.frames import NEUTRAL
 from parsicnv.data.genes import listed_names, probe_genes
 from parsicnv.data.intervals import Axis, Spans, runs
-from parsicnv.data.sample import Indices, Mask
+from parsicnv.data.sample import Floats, Indices, Mask
 from parsicnv.errors import InputError
 from parsicnv.options import check_choice, check_number
 from parsicnv.results.result import Result
@@ -73,11 +75,12 @@ def genes_by_sample(
     # In a list of the calls alone, what lies between two of them is no gap between probes.
     lists_neutral = (segments["state"] == "neutral").any()
     for sample, own in by_sample(segments).items():
-        rows, covered, n_segments = _deciding_segments(spans, own, axis, overlap)
+        placed = _PlacedSegments.of(own, axis)
+        rows, covered, n_segments = _deciding_segments(spans, placed, overlap)
         has_breakpoint = n_segments > 1
         if lists_neutral:
             unreached = np.flatnonzero(n_segments == 0)
-            rows[unreached], has_breakpoint[unreached] = _flanking_segments(spans[unreached], own, axis)
+            rows[unreached], has_breakpoint[unreached] = _flanking_segments(spans[unreached], placed)
         taken = pl.col(name for name in _FROM_SEGMENT if name in own.columns)
         values = own.select_seq(taken.gather(pl.Series(rows).replace(-1, None)))
         described = table.select_seq(pl.lit(sample).alias("sample"), pl.all())
@@ -108,11 +111,25 @@ def gene_table(calls: Calls, features: pl.DataFrame | None, segments: pl.DataFra
     return in_genome_order(merged.drop("copy"), "end", "gene").rechunk()
 
 
+class _PlacedSegments(NamedTuple):
+    """One sample's segments as arrays."""
+
+    spans: Spans
+    states: NDArray[np.integer]
+    heights: Floats
+    """How far each level lies from the baseline; 0 where it is not known."""
+
+    @classmethod
+    def of(cls, segments: pl.DataFrame, axis: Axis) -> Self:
+        heights = segments["log2"].abs().fill_null(0).to_numpy()
+        return cls(axis.place(segments), state_codes(segments["state"]), heights)
+
+
 def _deciding_segments(
-    genes: Spans, segments: pl.DataFrame, axis: Axis, overlap: float
+    genes: Spans, segments: _PlacedSegments, overlap: float
 ) -> tuple[Indices, Indices, Indices]:
     """For each gene: the row of its segment or -1, its bases in that, and its number of segments."""
-    spans = axis.place(segments)
+    spans, states, heights = segments
     gene, segment = genes.overlaps(spans)
     bases = genes[gene].shared_bases(spans[segment])
     n_segments = np.bincount(gene, minlength=len(genes))
@@ -120,23 +137,19 @@ def _deciding_segments(
     rows[gene], covered[gene] = segment, bases
     if (is_split := n_segments[gene] > 1).any():
         gene, segment, bases = gene[is_split], segment[is_split], bases[is_split]
-        counts = (state_codes(segments["state"])[segment] != NEUTRAL) & (
-            bases >= overlap * genes.length[gene]
-        )
-        size = segments["log2"].abs().fill_null(0).to_numpy()[segment]
-        ranked = np.lexsort((bases, size * counts, counts, gene))
+        counts = (states[segment] != NEUTRAL) & (bases >= overlap * genes.length[gene])
+        ranked = np.lexsort((bases, heights[segment] * counts, counts, gene))
         best = ranked[runs(gene[ranked]).end - 1]
         rows[gene[best]], covered[gene[best]] = segment[best], bases[best]
     return rows, covered, n_segments
 
 
-def _flanking_segments(genes: Spans, segments: pl.DataFrame, axis: Axis) -> tuple[Indices, Mask]:
+def _flanking_segments(genes: Spans, segments: _PlacedSegments) -> tuple[Indices, Mask]:
     """For genes that no segment reaches: the row of the milder neighbour or -1, and whether there are two."""
-    spans = axis.place(segments)
+    spans, states, heights = segments
     order = spans.order()
     following = np.searchsorted(spans.start[order], genes.start)
     left, right = order[np.maximum(following - 1, 0)], order[np.minimum(following, len(order) - 1)]
     is_flanked = (left != right) & (spans.chrom[left] == genes.chrom) & (spans.chrom[right] == genes.chrom)
-    states, size = state_codes(segments["state"]), segments["log2"].abs().fill_null(0).to_numpy()
-    milder = np.where(size[left] <= size[right], left, right)
+    milder = np.where(heights[left] <= heights[right], left, right)
     return np.where(is_flanked & (states[left] == states[right]), milder, -1), is_flanked
