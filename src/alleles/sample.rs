@@ -138,7 +138,7 @@ impl<'a> Sample<'a> {
         }
     }
 
-    /// What the homozygous sites show of it.
+    /// The array's saturation, as its homozygous sites show it; 0 without alleles.
     pub fn saturation(&self) -> f64 {
         self.alleles.as_ref().map_or(0.0, |track| track.saturation)
     }

@@ -32,9 +32,9 @@ pub struct Settings {
     pub wave_growth: f64,
     /// Waves follow the GC content, which has little memory over more bases than this. Longer drifts are changes.
     pub longest_wave: f64,
-    /// That they fade there counts as this many pairs of blocks, about what two genomes show at that length.
+    /// The belief that longer waves fade counts as this many pairs of blocks. Two genomes have about so many.
     pub fading_prior_pairs: f64,
-    /// The guess of their growth counts as this many pairs of blocks.
+    /// The guess of `wave_growth` counts as this many pairs of blocks.
     pub wave_prior_pairs: f64,
     /// Before any segment is known, waves are measured on blocks so short that few pairs hold a breakpoint.
     pub first_wave_block: usize,

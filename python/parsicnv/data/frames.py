@@ -34,8 +34,10 @@ UNNAMED_SAMPLE: Final = "sample"
 
 # A Polars or pandas frame, or anything that NumPy turns into a vector of log-ratios.
 type Probes = Any
-# Wherever a function takes `samples`: one name, several names, or None for all.
-type Samples = str | Iterable[str] | None
+# One name, several names, or None, as for the genes to label or the columns to show.
+type Names = str | Iterable[str] | None
+# Wherever a function takes `samples`. None stands for all.
+type Samples = Names
 
 
 def state_series(codes: np.ndarray[Any, Any]) -> pl.Series:

@@ -144,7 +144,7 @@ def _call(method: Auto | AutoModel, sample: Sample, runner: _core.Runner) -> _co
 
 
 def _segmentation(calls: _core.AutoCalls, model: AutoModel, sample: Sample) -> Segmentation:
-    """Of the measured probes."""
+    """The segments and columns of the measured probes, which `spread` then extends to the missing ones."""
     return Segmentation(
         calls.starts,
         np.append(calls.starts[1:], len(calls.outliers)),

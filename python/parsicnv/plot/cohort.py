@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from parsicnv.analysis import recurrence
 from parsicnv.analysis.inputs import as_regions
-from parsicnv.data.frames import Samples
+from parsicnv.data.frames import Names
 from parsicnv.data.genes import probe_genes
 from parsicnv.errors import InputError
 from parsicnv.plot.canvas import WIDE, axes_for, label, legend, points_across, swatch
@@ -27,7 +27,7 @@ def frequency(
     place: Place | None = None,
     *,
     genes: pl.DataFrame | None = None,
-    labels: Samples = None,
+    labels: Names = None,
     extreme: bool = False,
     n_samples: int | None = None,
     max_q: float = 0.05,

@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 
 from parsicnv.analysis.inputs import Calls, as_segments
-from parsicnv.data.frames import NEUTRAL, Samples
+from parsicnv.data.frames import NEUTRAL, Names, Samples
 from parsicnv.data.genes import probe_genes
 from parsicnv.data.sample import Floats, Indices
 from parsicnv.errors import InputError
@@ -44,9 +44,9 @@ def heatmap(
     sample: str | None = None,
     cluster: bool | None = None,
     sample_sheet: pl.DataFrame | None = None,
-    columns: Samples = None,
+    columns: Names = None,
     genes: pl.DataFrame | None = None,
-    labels: Samples = None,
+    labels: Names = None,
     limit: float = 1.0,
     ax: Axes | None = None,
 ) -> Axes:

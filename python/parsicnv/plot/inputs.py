@@ -13,6 +13,7 @@ from parsicnv.analysis.inputs import as_segments
 from parsicnv.data.frames import (
     SEGMENT_SCHEMA,
     STATE,
+    Names,
     Probes,
     Samples,
     chosen_samples,
@@ -95,7 +96,7 @@ def allele_sites(source: Source, probes: pl.DataFrame, name: str) -> pl.DataFram
     return sites.select("chrom", "start", "end", "baf").drop_nulls()
 
 
-def as_names(names: Samples, one: str | None = None) -> list[str] | None:
+def as_names(names: Names, one: str | None = None) -> list[str] | None:
     """One name or several as a list. `one` is a plot's `sample`, which may stand in for its `samples`."""
     if names is not None and one is not None:
         raise InputError("give either sample or samples, not both")

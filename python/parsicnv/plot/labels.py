@@ -8,7 +8,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from parsicnv.analysis.inputs import with_class
-from parsicnv.data.frames import Samples
+from parsicnv.data.frames import Names
 from parsicnv.data.intervals import Axis
 from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import plain, points_across, text_points
@@ -33,7 +33,7 @@ class Label(NamedTuple):
     """The height to which its line leads. Below 0 it stands at the bottom, and otherwise at the top."""
 
 
-def asked_genes(genes: pl.DataFrame | None, labels: Samples) -> pl.DataFrame | None:
+def asked_genes(genes: pl.DataFrame | None, labels: Names) -> pl.DataFrame | None:
     """The genes that `labels` names, in any letter case, or None if the choice is left to the plot."""
     if (names := as_names(labels)) is None:
         return None

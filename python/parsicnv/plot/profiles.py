@@ -9,7 +9,7 @@ import polars as pl
 from matplotlib.axes import Axes
 
 from parsicnv.analysis.annotation import checked_features
-from parsicnv.data.frames import STATES, Samples, natural_key
+from parsicnv.data.frames import STATES, Names, Samples, natural_key
 from parsicnv.errors import InputError
 from parsicnv.options import check_number
 from parsicnv.plot.alleles import draw_allele_fractions, draw_copy_numbers
@@ -42,7 +42,7 @@ def genome(
     *,
     sample: str | None = None,
     genes: pl.DataFrame | None = None,
-    labels: Samples = None,
+    labels: Names = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -66,7 +66,7 @@ def stack(
     *,
     sample: str | None = None,
     genes: pl.DataFrame | None = None,
-    labels: Samples = None,
+    labels: Names = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -104,7 +104,7 @@ def region(
     sample: str | None = None,
     bands: pl.DataFrame | None = None,
     genes: pl.DataFrame | None = None,
-    labels: Samples = None,
+    labels: Names = None,
     ylim: Limits = None,
     ax: Axes | None = None,
 ) -> Axes:

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.legend import Legend
 from matplotlib.transforms import offset_copy
 
-from parsicnv.data.frames import Samples, natural_key, require_columns
+from parsicnv.data.frames import Names, natural_key, require_columns
 from parsicnv.errors import InputError, listed
 from parsicnv.plot.canvas import SMALL, figure_of, plain, swatch
 from parsicnv.plot.colors import GROUPS, INK
@@ -21,7 +21,7 @@ _NUMBERS = LinearSegmentedColormap.from_list("numbers", ["#e6efe9", "#00513c"])
 
 
 def sheet_columns(
-    names: Sequence[str], sheet: pl.DataFrame | None, columns: Samples, fitted: pl.DataFrame | None
+    names: Sequence[str], sheet: pl.DataFrame | None, columns: Names, fitted: pl.DataFrame | None
 ) -> pl.DataFrame:
     """The columns to show, with a row for each of `names`. `fitted` is a result's frame of samples."""
     given, found = (_rows_of(names, frame) for frame in (sheet, fitted))
