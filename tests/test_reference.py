@@ -162,6 +162,9 @@ def test_pseudoautosomal_regions_are_masked_if_a_reference_of_men_did_not_know_t
     reference, sample = pickle.loads(pickle.dumps(reference)), EXOME.counts(20, SHARED_WITH_Y)
     masked = pc.normalize(sample, reference, genome=WITH_REGIONS)["log2"].is_null().to_numpy()
     assert np.array_equal(masked[EXOME.where("X")], male & (np.arange(200) < 30))
+    assert (
+        pc.call(sample, reference=reference, genome=WITH_REGIONS).samples["n_masked"].item() == masked.sum()
+    )
     assert calls_of(sample, reference, WITH_REGIONS) == []
 
 

@@ -96,6 +96,7 @@ def normalize_sample(
     signal = signal_of(frame) if reference is None else _signal_for(frame, reference)
     layout = Layout.of(frame if reference is None else _described_by(reference, frame), signal, genome)
     values = signal_values(frame, signal)
+    is_given = ~np.isnan(values)
     weights = given_weights(frame) if signal == "log2" else None
     left_out = None if reference is None else reference.member_like(values)
     if signal != "log2":
@@ -122,7 +123,7 @@ def normalize_sample(
         *([f"{result.patterns} pattern{'s' * (result.patterns > 1)}"] if result.patterns else []),
         *(name for name in covariates if name != "depth"),
     ]
-    masked = int((np.isnan(log2) & ~np.isnan(values)).sum())
+    masked = int((np.isnan(log2) & is_given).sum())
     summary = (", ".join(steps), normals, masked, result.noise_before, result.noise_after)
     return Normalized(
         frame.with_columns(
